@@ -1,0 +1,1 @@
+"""Label, register, average and measure insect brains."""

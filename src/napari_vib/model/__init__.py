@@ -1,0 +1,20 @@
+"""What the rest of the product passes around. Arrays and points are z, y, x; lengths are micrometres."""
+
+from .grid import Grid
+from .labels import LabelField, Provenance, Source
+from .neuropils import Neuropil, Neuropils
+from .stack import Stack
+from .transform import Affine, Displacement, Transform
+
+__all__ = [
+    "Affine",
+    "Displacement",
+    "Grid",
+    "LabelField",
+    "Neuropil",
+    "Neuropils",
+    "Provenance",
+    "Source",
+    "Stack",
+    "Transform",
+]

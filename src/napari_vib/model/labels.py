@@ -1,0 +1,92 @@
+"""Named neuropils on a grid, and where each came from."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from enum import StrEnum
+
+import numpy as np
+
+from ..errors import VibError
+from ..numerics.census import census
+from .grid import IDENTITY, Grid
+from .neuropils import Neuropils
+
+
+class Source(StrEnum):
+    AUTOMATIC = "automatic"
+    APPROVED = "approved"
+    DRAWN = "drawn"
+    ABSENT = "absent"
+
+
+@dataclass(frozen=True)
+class Provenance:
+    """Where one neuropil's voxels came from. Labels of unknown origin count as drawn, and so as precious.
+
+    `complete` is False if part of the neuropil is known to be missing from the recording.
+    `drawn_slices` holds (axis, index) of the slices that were drawn rather than interpolated.
+    """
+
+    source: Source = Source.DRAWN
+    complete: bool = True
+    drawn_slices: frozenset[tuple[int, int]] = frozenset()
+
+
+@dataclass(frozen=True, eq=False)
+class LabelField:
+    """Unsigned whole numbers (z, y, x), 0 outside all neuropils. `provenance` goes by voxel value."""
+
+    data: np.ndarray
+    grid: Grid
+    neuropils: Neuropils
+    provenance: Mapping[int, Provenance] = field(default_factory=dict)
+    name: str = "The label field"
+
+    def __post_init__(self) -> None:
+        if self.data.shape != self.grid.shape:
+            raise ValueError(f"an array of shape {self.data.shape} does not fit a grid of {self.grid.shape}")
+
+    @classmethod
+    def from_array(cls, data: np.ndarray, grid: Grid, neuropils: Neuropils | None = None) -> "LabelField":
+        """Labels in which every value that `neuropils` lacks is named by itself."""
+        return cls(data, grid, (neuropils or Neuropils()).including(census(data)))
+
+    def provenance_of(self, value: int) -> Provenance:
+        return self.provenance.get(value, Provenance())
+
+    def fitted_to(self, grid: Grid, stack_name: str) -> "LabelField":
+        """These labels on their stack's grid, voxel for voxel, or an error if they belong elsewhere.
+
+        Labels that do not say where they lie take the stack's place. Others may be cropped, or stored
+        with their axes turned, as long as their voxels are the stack's.
+        """
+        own = self.grid
+        unplaced = not own.anatomical and not any(own.origin) and own.direction == IDENTITY
+        same_size = not (own.calibrated and grid.calibrated) or np.allclose(
+            own.spacing, grid.spacing, 0.005, 0
+        )
+        if own.coincides(grid) or (own.shape == grid.shape and unplaced and same_size):
+            return replace(self, grid=grid)
+
+        to_stack = np.linalg.inv(grid.matrix) @ own.matrix
+        turn = np.rint(to_stack[:3, :3]).astype(int)
+        exact = grid.to_index(own.to_world(own.corners))
+        corners = own.corners @ turn.T + np.rint(to_stack[:3, 3]).astype(int)
+        on_lattice = np.array_equal(turn @ turn.T, np.eye(3)) and np.abs(exact - corners).max() < 0.25
+        if unplaced or not on_lattice or (corners < 0).any() or (corners >= grid.shape).any():
+            elsewhere = ", in another place" if own.shape == grid.shape and same_size else ""
+            raise VibError(
+                f"{self.name} does not fit {stack_name}: the labels have {own}{elsewhere}; the stack has "
+                f"{grid}. Choose the labels that were drawn on this stack, or correct the voxel size."
+            )
+        data = np.zeros(grid.shape, self.data.dtype)
+        turned = np.flip(
+            self.data.transpose(np.abs(turn).argmax(axis=1)), np.flatnonzero(turn.sum(axis=1) < 0).tolist()
+        )
+        data[tuple(map(slice, corners.min(axis=0), corners.max(axis=0) + 1))] = turned
+        return self.moved(data, grid)
+
+    def moved(self, data: np.ndarray, grid: Grid) -> "LabelField":
+        """The same neuropils on other voxels, where slice numbers no longer mean anything."""
+        provenance = {value: replace(old, drawn_slices=frozenset()) for value, old in self.provenance.items()}
+        return replace(self, data=data, grid=grid, provenance=provenance)

@@ -1,0 +1,62 @@
+"""Size and place of every label, in one pass."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from .jit import kernel
+
+
+class Extent(NamedTuple):
+    voxels: int
+    box: tuple[slice, slice, slice]
+    centre: tuple[float, float, float]
+
+
+def census(labels: np.ndarray) -> dict[int, Extent]:
+    """The extent of each value other than 0 in a z, y, x array of whole numbers."""
+    values, rows = _tally(labels)
+    return {
+        int(value): Extent(
+            int(row[0]),
+            (slice(row[1], row[4]), slice(row[2], row[5]), slice(row[3], row[6])),
+            (row[7] / row[0], row[8] / row[0], row[9] / (2 * row[0])),
+        )
+        for value, row in sorted(zip(values.tolist(), rows.tolist(), strict=True))
+    }
+
+
+@kernel
+def _tally(labels: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Rows of count, lower corner, upper corner, and sums of z, y and twice x; run by run."""
+    depth, height, width = labels.shape
+    row_of = {np.int64(0): 0}
+    values, rows = np.zeros(64, np.int64), np.zeros((64, 10), np.int64)
+    for z in range(depth):
+        for y in range(height):
+            line = labels[z, y]
+            any_label = False
+            for x in range(width):
+                any_label |= line[x] != 0
+            stop = 0 if any_label else width
+            while stop < width:
+                start, value = stop, np.int64(line[stop])
+                while stop < width and line[stop] == line[start]:
+                    stop += 1
+                if value == 0:
+                    continue
+                if value not in row_of:
+                    new = len(row_of)
+                    if new == len(values):
+                        values, rows = np.concatenate((values, values)), np.concatenate((rows, rows))
+                    row_of[value], values[new] = new, value
+                    for column in range(10):
+                        rows[new, column] = max(depth, height, width) if 1 <= column <= 3 else 0
+                row, run = rows[row_of[value]], stop - start
+                row[0] += run
+                row[1], row[2], row[3] = min(row[1], z), min(row[2], y), min(row[3], start)
+                row[4], row[5], row[6] = max(row[4], z + 1), max(row[5], y + 1), max(row[6], stop)
+                row[7] += run * z
+                row[8] += run * y
+                row[9] += run * (start + stop - 1)
+    return values[1 : len(row_of)], rows[1 : len(row_of)]

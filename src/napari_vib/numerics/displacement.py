@@ -1,0 +1,47 @@
+"""Moving points through a displacement field (3, z, y, x), whose unit is its own voxel, and back."""
+
+import numpy as np
+
+from .interpolation import trilinear
+from .jit import in_slabs, inline, kernel
+
+_TOLERANCE = 1e-3  # voxels of the field
+_MOST_STEPS = 200
+
+
+def displace(field: np.ndarray, points: np.ndarray, *, backwards: bool = False) -> np.ndarray:
+    """Points (n, 3) moved by the field, or the points that the field moves onto them."""
+    moved = np.array(points, float, order="C")
+    in_slabs(_move_back if backwards else _move, moved.shape, field, moved)
+    return moved
+
+
+@inline
+def _moved(field: np.ndarray, z: float, y: float, x: float) -> tuple[float, float, float]:
+    dz, dy, dx = trilinear(field[0], z, y, x), trilinear(field[1], z, y, x), trilinear(field[2], z, y, x)
+    return z + float(dz), y + float(dy), x + float(dx)
+
+
+@kernel
+def _move(start: int, stop: int, field: np.ndarray, points: np.ndarray) -> None:
+    for i in range(start, stop):
+        points[i, 0], points[i, 1], points[i, 2] = _moved(field, points[i, 0], points[i, 1], points[i, 2])
+
+
+@kernel
+def _move_back(start: int, stop: int, field: np.ndarray, points: np.ndarray) -> None:
+    """Step against the miss, with shorter steps where the field stretches so much that they overshoot."""
+    for i in range(start, stop):
+        goal_z, goal_y, goal_x = points[i, 0], points[i, 1], points[i, 2]
+        z, y, x = goal_z, goal_y, goal_x
+        rate, previous = 1.0, np.inf
+        for _ in range(_MOST_STEPS):
+            at_z, at_y, at_x = _moved(field, z, y, x)
+            miss = (at_z - goal_z) ** 2 + (at_y - goal_y) ** 2 + (at_x - goal_x) ** 2
+            if miss > 0.8 * previous:
+                rate = max(0.7 * rate, 0.25)
+            z, y, x = z + rate * (goal_z - at_z), y + rate * (goal_y - at_y), x + rate * (goal_x - at_x)
+            if miss < _TOLERANCE**2:
+                break
+            previous = miss
+        points[i, 0], points[i, 1], points[i, 2] = z, y, x
