@@ -1,5 +1,6 @@
 """Where an array's voxels lie in the world."""
 
+import math
 from dataclasses import dataclass, replace
 from itertools import product
 from typing import Any
@@ -7,10 +8,12 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
+from ..errors import VibError
+
 IDENTITY = ((1.0, 0.0, 0.0), (0.0, 1.0, 0.0), (0.0, 0.0, 1.0))
 
 
-def apply_matrix(matrix: np.ndarray, points: ArrayLike) -> np.ndarray:
+def _apply(matrix: np.ndarray, points: ArrayLike) -> np.ndarray:
     """Points (…, 3) through a 4 × 4 matrix."""
     return np.asarray(points, float) @ matrix[:3, :3].T + matrix[:3, 3]
 
@@ -34,6 +37,8 @@ class Grid:
     mirrored
         The stack was scanned from the bottom up, so its world is a mirror image of the real one.
         Coordinates stay those of the file; registration undoes the mirroring.
+    file_unit
+        The micrometres in one length unit of the source file, as 3D Slicer sees it.
     """
 
     shape: tuple[int, ...]
@@ -43,6 +48,7 @@ class Grid:
     anatomical: bool
     calibrated: bool
     mirrored: bool
+    file_unit: float
 
     def __init__(
         self,
@@ -53,6 +59,7 @@ class Grid:
         anatomical: bool = False,
         calibrated: bool = True,
         mirrored: bool = False,
+        file_unit: float = 1.0,
     ) -> None:
         fields: dict[str, Any] = {
             "shape": tuple(np.asarray(shape, int).reshape(3).tolist()),
@@ -62,6 +69,7 @@ class Grid:
             "anatomical": bool(anatomical),
             "calibrated": bool(calibrated),
             "mirrored": bool(mirrored),
+            "file_unit": float(file_unit),
         }
         self.__dict__.update(fields)
         if min(self.shape) < 1 or min(self.spacing) <= 0 or not np.isfinite(self.matrix).all():
@@ -70,7 +78,7 @@ class Grid:
             raise ValueError("a grid's three axes must point in different directions")
 
     @classmethod
-    def from_matrix(cls, shape: ArrayLike, matrix: np.ndarray, **flags: bool) -> "Grid":
+    def from_matrix(cls, shape: ArrayLike, matrix: np.ndarray, **flags: Any) -> "Grid":
         spacing = np.linalg.norm(matrix[:3, :3], axis=0)
         return cls(shape, spacing, matrix[:3, 3], matrix[:3, :3] / np.where(spacing, spacing, 1), **flags)
 
@@ -87,21 +95,29 @@ class Grid:
         return float(abs(np.linalg.det(self.matrix)))
 
     @property
+    def volume(self) -> float:
+        return self.voxel_volume * math.prod(self.shape)
+
+    @property
     def corners(self) -> np.ndarray:
         """The indices (8, 3) of the corner voxels."""
         return np.array(list(product(*((0, length - 1) for length in self.shape))))
 
     def to_world(self, indices: ArrayLike) -> np.ndarray:
-        return apply_matrix(self.matrix, indices)
+        return _apply(self.matrix, indices)
 
     def to_index(self, points: ArrayLike) -> np.ndarray:
-        return apply_matrix(np.linalg.inv(self.matrix), points)
+        return _apply(np.linalg.inv(self.matrix), points)
 
     def sublattice(self, shape: ArrayLike, step: ArrayLike = 1, start: ArrayLike = 0) -> "Grid":
         """The grid whose voxel i lies at this one's index `start + i * step`."""
         spacing = np.multiply(self.spacing, step)
         origin = self.to_world(np.broadcast_to(start, 3))
-        return Grid(shape, spacing, origin, self.direction, self.anatomical, self.calibrated, self.mirrored)
+        return Grid(**vars(self) | {"shape": shape, "spacing": spacing, "origin": origin})
+
+    def binned(self, factors: ArrayLike) -> "Grid":
+        """The centres of the whole blocks of `factors` voxels."""
+        return self.sublattice(np.floor_divide(self.shape, factors), factors, np.subtract(factors, 1) / 2)
 
     def with_spacing(self, spacing: ArrayLike) -> "Grid":
         """The same box, with the same centre, in voxels of another size."""
@@ -112,6 +128,13 @@ class Grid:
     def calibrate(self, spacing: tuple[float, ...]) -> "Grid":
         """The same voxels, declared to be of this size."""
         return replace(self, spacing=spacing, calibrated=True)
+
+    def require_voxel_size(self, name: str) -> None:
+        if not self.calibrated:
+            raise VibError(
+                f"{name} does not say how large its voxels are. Give their size in µm: with "
+                "--voxel-size Z,Y,X, or in the study's brain settings."
+            )
 
     def coincides(self, other: "Grid") -> bool:
         """Whether both have the same voxels in the same places, as closely as file headers round."""

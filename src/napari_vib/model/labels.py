@@ -61,7 +61,7 @@ class LabelField:
         with their axes turned, as long as their voxels are the stack's.
         """
         own = self.grid
-        unplaced = not own.anatomical and not any(own.origin) and own.direction == IDENTITY
+        unplaced = not own.anatomical and not any(own.origin) and own.direction[1:] == IDENTITY[1:]
         same_size = not (own.calibrated and grid.calibrated) or np.allclose(
             own.spacing, grid.spacing, 0.005, 0
         )

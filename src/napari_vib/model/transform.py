@@ -5,8 +5,8 @@ from dataclasses import dataclass, replace
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ..numerics.displacement import displace
-from .grid import Grid, apply_matrix
+from ..numerics.points import displace, multiply
+from .grid import Grid
 
 
 @dataclass(frozen=True, eq=False)
@@ -16,7 +16,7 @@ class Affine:
     matrix: np.ndarray
 
     def __call__(self, points: np.ndarray) -> np.ndarray:
-        return apply_matrix(self.matrix, points)
+        return multiply(self.matrix, points)
 
     def inverse(self) -> "Affine":
         return Affine(np.linalg.inv(self.matrix))
@@ -34,7 +34,8 @@ class Displacement:
     backwards: bool = False
 
     def __call__(self, points: np.ndarray) -> np.ndarray:
-        return self.grid.to_world(displace(self.field, self.grid.to_index(points), backwards=self.backwards))
+        indices = multiply(np.linalg.inv(self.grid.matrix), points)
+        return multiply(self.grid.matrix, displace(self.field, indices, backwards=self.backwards))
 
     def inverse(self) -> "Displacement":
         return replace(self, backwards=not self.backwards)

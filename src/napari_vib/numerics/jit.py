@@ -4,9 +4,11 @@ Kernels are serial and release the GIL, and a pool of ordinary threads runs them
 `parallel=True` would abort the process when a worker and a mouse tool enter it at once.
 """
 
+import zlib
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor, wait
 from itertools import pairwise
+from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
@@ -18,8 +20,12 @@ _WORTH_A_THREAD = 60_000  # voxels; below this, waking a thread takes longer tha
 _FAST_MATH = {"arcp", "contract", "nsz", "reassoc"}  # NaN and infinity keep their meaning
 _pool = ThreadPoolExecutor(THREADS, thread_name_prefix="napari-vib")
 
+# Numba's cache watches only a kernel's own file, not the pieces that it takes from this one.
+_PIECES = zlib.crc32(Path(__file__).with_name("interpolation.py").read_bytes())
+
 
 def kernel(function: F) -> F:
+    function.__qualname__ += f"_{_PIECES:x}"
     return cast(F, numba.njit(cache=True, nogil=True, fastmath=_FAST_MATH, error_model="numpy")(function))
 
 

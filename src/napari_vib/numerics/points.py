@@ -1,4 +1,4 @@
-"""Moving points through a displacement field (3, z, y, x), whose unit is its own voxel, and back."""
+"""Moving points (n, 3) through a matrix, or through a field (3, z, y, x) whose unit is its own voxel."""
 
 import numpy as np
 
@@ -9,11 +9,32 @@ _TOLERANCE = 1e-3  # voxels of the field
 _MOST_STEPS = 200
 
 
+def multiply(matrix: np.ndarray, points: np.ndarray) -> np.ndarray:
+    """Points through a 4 × 4 matrix. Not by BLAS, whose idle threads would spin against ours."""
+    moved = np.empty(points.shape)
+    in_slabs(
+        _multiply,
+        moved.shape,
+        np.ascontiguousarray(matrix, float),
+        np.ascontiguousarray(points, float),
+        moved,
+    )
+    return moved
+
+
 def displace(field: np.ndarray, points: np.ndarray, *, backwards: bool = False) -> np.ndarray:
-    """Points (n, 3) moved by the field, or the points that the field moves onto them."""
+    """Points moved by the field, or the points that the field moves onto them."""
     moved = np.array(points, float, order="C")
     in_slabs(_move_back if backwards else _move, moved.shape, field, moved)
     return moved
+
+
+@kernel
+def _multiply(start: int, stop: int, matrix: np.ndarray, points: np.ndarray, moved: np.ndarray) -> None:
+    for i in range(start, stop):
+        z, y, x = points[i, 0], points[i, 1], points[i, 2]
+        for axis in range(3):
+            moved[i, axis] = matrix[axis, 0] * z + matrix[axis, 1] * y + matrix[axis, 2] * x + matrix[axis, 3]
 
 
 @inline

@@ -1,0 +1,86 @@
+"""Reading and writing any file safely, with one clear message when it fails."""
+
+import errno
+import os
+import secrets
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import BinaryIO
+
+from ..errors import VibError
+
+PathLike = str | os.PathLike[str]
+LARGEST_TEXT = 2**28
+
+
+@contextmanager
+def reading(path: Path, kind: str) -> Iterator[None]:
+    """Turn whatever a library raises about `path`, a file of this kind, into a message."""
+    try:
+        if path.is_dir():
+            raise VibError(f"{path} is a folder, not {kind}. Choose the file itself.")
+        if path.stat().st_size == 0:
+            raise VibError(f"{path} is empty (0 bytes), as after a failed copy. Copy or export it again.")
+        yield
+    except VibError:
+        raise
+    except FileNotFoundError as error:
+        missing = error.filename or path
+        raise VibError(f"{missing} does not exist. Check its name, or connect the drive it is on.") from error
+    except PermissionError as error:
+        raise VibError(f"{path} may not be read. Close it in other programs, or ask for access.") from error
+    except MemoryError as error:
+        raise VibError(f"{path} does not fit in the free memory. Close other programs, or bin it.") from error
+    except UnicodeDecodeError as error:
+        raise VibError(f"{path} is not UTF-8 text. Save it again as UTF-8 ('CSV UTF-8' in Excel).") from error
+    except Exception as error:
+        detail = " ".join(str(error).split())[:120] or type(error).__name__
+        raise VibError(
+            f"{path} is cut off, damaged or not {kind} ({detail}). Copy or export it again."
+        ) from error
+
+
+def read_text(path: Path, kind: str) -> str:
+    with reading(path, kind):
+        if path.stat().st_size > LARGEST_TEXT:
+            raise VibError(f"{path} is over {LARGEST_TEXT >> 20} MB, the limit for {kind}. Split it.")
+        return path.read_text("utf-8-sig")
+
+
+@contextmanager
+def writing(path: Path) -> Iterator[None]:
+    """Turn the system's refusal to write `path` into a message."""
+    try:
+        yield
+    except OSError as error:
+        # NumPy reports a short write with no error number.
+        if error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG, None):
+            cause = "the disk is full. Free some space and try again"
+        else:
+            cause = f"{error.strerror}. Close it in other programs, or choose another folder"
+        raise VibError(f"{path} could not be written: {cause}; nothing was lost.") from error
+
+
+@contextmanager
+def atomic(path: PathLike) -> Iterator[BinaryIO]:
+    """A file that replaces `path` only once it is whole and on the disk."""
+    path = Path(path)
+    partial = path.with_name(f".{secrets.token_hex(6)}.partial")
+    try:
+        with writing(path):
+            path.parent.mkdir(parents=True, exist_ok=True)
+            with partial.open("xb") as file:
+                yield file
+                file.flush()
+                os.fsync(file.fileno())
+            partial.replace(path)
+    finally:
+        with suppress(OSError):
+            partial.unlink()
+
+
+def refuse_overwriting(output: Path, inputs: Iterable[Path | None]) -> None:
+    for path in inputs:
+        if path and output.exists() and path.exists() and output.samefile(path):
+            raise VibError(f"{output} is an input, and inputs are never overwritten. Choose another name.")

@@ -1,0 +1,71 @@
+"""Tables of points and SWC neurons. Both hold x, y, z in micrometres, and keep all else that they hold."""
+
+import math
+from collections.abc import Callable
+from pathlib import Path
+
+import numpy as np
+
+from ..errors import VibError
+from .files import PathLike, atomic, read_text
+from .tables import read_table, write_table
+
+Move = Callable[[np.ndarray], np.ndarray]
+_SWC_ZYX = (4, 3, 2)
+
+
+def is_point_file(path: Path) -> bool:
+    return path.suffix.lower() in (".csv", ".tsv", ".txt", ".swc")
+
+
+def carry_point_file(move: Move, source: PathLike, output: PathLike) -> None:
+    """Copy the file with its points (n, 3 as z, y, x) put through `move`, such as a `Transform`."""
+    source, output = Path(source), Path(output)
+    is_swc = source.suffix.lower() == ".swc"
+    ending = ".swc" if is_swc else ".csv"
+    if output.suffix.lower() != ending:
+        raise VibError(f"{output} cannot hold the points of {source}. End its name in {ending}.")
+    (_carry_swc if is_swc else _carry_table)(move, source, output)
+
+
+def _carry_table(move: Move, source: Path, output: Path) -> None:
+    table = read_table(source, {axis: [axis] for axis in "xyz"})
+    columns = tuple(table.columns[axis] for axis in "zyx")
+    cells = [row[column] for row in table.rows.values() for column in columns]
+    decimal_comma = not any("." in cell for cell in cells)
+    _move_cells(move, table.rows, columns, source, decimal_comma)
+    write_table(output, [table.headings, *table.rows.values()])
+
+
+def _carry_swc(move: Move, source: Path, output: Path) -> None:
+    lines = dict(enumerate(read_text(source, "an SWC file").splitlines(), 1))
+    nodes = {number: line.split() for number, line in lines.items() if line.strip()[:1] not in "#"}
+    for number, node in nodes.items():
+        if len(node) < 7:
+            raise VibError(f"{source}, line {number}, has fewer than the 7 columns of SWC. Export it again.")
+    _move_cells(move, nodes, _SWC_ZYX, source, decimal_comma=False)
+    lines |= {number: " ".join(node) for number, node in nodes.items()}
+    with atomic(output) as file:
+        file.write("".join(f"{line}\n" for line in lines.values()).encode())
+
+
+def _move_cells(
+    move: Move, rows: dict[int, list[str]], columns: tuple[int, ...], path: Path, decimal_comma: bool
+) -> None:
+    def number(line: int, cell: str) -> float:
+        try:
+            value = float((cell.replace(",", ".") if decimal_comma else cell).replace("−", "-"))
+        except ValueError:
+            value = math.nan
+        if not math.isfinite(value):
+            raise VibError(
+                f"{path}, line {line}: '{cell}' is no coordinate. Write it like 1234.5, or remove the line."
+            )
+        return value
+
+    if not rows:
+        raise VibError(f"{path} holds no points. Export it again.")
+    points = np.array([[number(line, row[column]) for column in columns] for line, row in rows.items()])
+    for row, point in zip(rows.values(), move(points).tolist(), strict=True):
+        for column, coordinate in zip(columns, point, strict=True):
+            row[column] = f"{coordinate:.9g}"

@@ -1,0 +1,86 @@
+"""A neuropil list as text fields, under 3D Slicer's names. Every label format stores it this way."""
+
+import re
+from collections.abc import Iterator
+from pathlib import Path
+
+import numpy as np
+
+from ..errors import VibError
+from ..model import LabelField, Neuropil, Neuropils, Provenance, Source
+from ..model.neuropils import name_key
+
+_AXES = "zyx"
+
+
+def to_fields(labels: LabelField) -> dict[str, str]:
+    fields = {"Segmentation_MasterRepresentation": "Binary labelmap"}
+    for index, neuropil in enumerate(labels.neuropils):
+        provenance = labels.provenance_of(neuropil.value)
+        tags = {
+            "vib.source": provenance.source.value,
+            "vib.complete": "yes" if provenance.complete else "no",
+            "vib.drawn": " ".join(f"{_AXES[axis]}{at}" for axis, at in sorted(provenance.drawn_slices)),
+        }
+        segment = {
+            "ID": f"Segment_{neuropil.value}",
+            "Name": neuropil.name,
+            "Color": " ".join(f"{part / 255:.6g}" for part in neuropil.rgb),
+            "LabelValue": str(neuropil.value),
+            "Layer": "0",
+            "Extent": " ".join(f"0 {length - 1}" for length in labels.grid.shape[::-1]),
+            "Tags": "".join(f"{tag}:{text}|" for tag, text in tags.items() if text),
+        }
+        fields |= {f"Segment{index}_{key}": text for key, text in segment.items()}
+    return fields
+
+
+def holds_labels(fields: dict[str, str]) -> bool:
+    return "Segmentation_MasterRepresentation" in fields or "Segment0_ID" in fields
+
+
+def from_fields(fields: dict[str, str]) -> tuple[Neuropils, dict[int, Provenance]]:
+    neuropils, provenance, names = [], {}, set()
+    for value, segment in _segments(fields):
+        name = segment.get("Name", "")
+        if name_key(name) in names:  # Slicer allows one name twice
+            name = f"{name} ({value})"
+        names.add(name_key(name))
+        color = "".join(f"{round(255 * float(part)):02x}" for part in segment.get("Color", "").split())
+        neuropils.append(Neuropil(value, name, color and f"#{color}"))
+        tags = dict(tag.partition(":")[::2] for tag in segment.get("Tags", "").split("|"))
+        provenance[value] = Provenance(
+            Source(tags.get("vib.source", Source.DRAWN)),
+            tags.get("vib.complete") != "no",
+            frozenset((_AXES.index(at[0]), int(at[1:])) for at in tags.get("vib.drawn", "").split()),
+        )
+    return Neuropils(neuropils), provenance
+
+
+def merge_layers(layers: np.ndarray, fields: dict[str, str], path: Path) -> np.ndarray:
+    """One array from the layers in which Slicer keeps segments that are allowed to overlap."""
+    segments = dict(_segments(fields))
+    merged = np.zeros(layers.shape[1:], np.min_scalar_type(max(segments, default=0)))
+    for value, segment in segments.items():
+        mask = layers[int(segment["Layer"])] == int(segment["LabelValue"])
+        if other := int(merged[mask].max(initial=0)):
+            raise VibError(
+                f"{path}: '{segment['Name']}' overlaps '{segments[other]['Name']}', but a voxel belongs to "
+                "one neuropil only. Subtract one from the other in 3D Slicer, and save again."
+            )
+        merged[mask] = value
+    return merged
+
+
+def _segments(fields: dict[str, str]) -> Iterator[tuple[int, dict[str, str]]]:
+    """Each segment with a value of its own: those of further layers reuse the first layer's."""
+    found: dict[int, dict[str, str]] = {}
+    for key, text in fields.items():
+        if match := re.fullmatch(r"Segment(\d+)_(\w+)", key):
+            found.setdefault(int(match[1]), {})[match[2]] = text
+    # Before it had layers, Slicer gave each segment a channel of ones.
+    segments = [{"LabelValue": "1", "Layer": str(index)} | found[index] for index in sorted(found)]
+    free = max((int(segment["LabelValue"]) for segment in segments), default=0)
+    for segment in segments:
+        free += segment["Layer"] != "0"
+        yield (int(segment["LabelValue"]) if segment["Layer"] == "0" else free), segment

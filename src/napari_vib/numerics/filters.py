@@ -1,0 +1,77 @@
+"""Smoothing and binning of z, y, x arrays, into float32."""
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from .jit import in_slabs, inline, kernel
+
+
+def smooth(image: np.ndarray, sigma: ArrayLike) -> np.ndarray:
+    """A Gaussian of `sigma` voxels, one number or one per axis, over the last three axes. Edges repeat."""
+    images = np.ascontiguousarray(image, np.float32).reshape(-1, *image.shape[-3:])
+    out = np.empty_like(images)
+    weights = [_gaussian(width) for width in np.broadcast_to(sigma, 3).tolist()]
+    in_slabs(_convolve, (*images.shape[1:], len(images)), images, *weights, out)
+    return out.reshape(image.shape)
+
+
+def bin_mean(image: np.ndarray, factors: ArrayLike) -> np.ndarray:
+    """The mean of each whole block of `factors` voxels, with no float copy of the input. NaN counts as 0."""
+    block = np.broadcast_to(factors, 3).astype(int)
+    out = np.zeros(image.shape // block, np.float32)
+    in_slabs(_bin, out.shape, image, *block.tolist(), out)
+    return out
+
+
+def _gaussian(sigma: float) -> np.ndarray:
+    radius = int(2.5 * sigma + 0.5)
+    weights = np.exp(-0.5 * (np.arange(-radius, radius + 1) / max(sigma, 1e-3)) ** 2)
+    return (weights / weights.sum()).astype(np.float32)
+
+
+@kernel
+def _convolve(
+    start: int, stop: int, images: np.ndarray, wz: np.ndarray, wy: np.ndarray, wx: np.ndarray, out: np.ndarray
+) -> None:
+    _, depth, height, width = images.shape
+    rz, ry, rx = len(wz) // 2, len(wy) // 2, len(wx) // 2
+    plane, padded = np.empty((height, width), np.float32), np.empty(width + 2 * rx, np.float32)
+    flat, row = plane.reshape(-1), padded[rx : rx + width]
+    for job in range(len(images) * (stop - start)):
+        part, z = job // (stop - start), start + job % (stop - start)
+        flat[:] = 0
+        for tap in range(len(wz)):
+            _add_scaled(flat, images[part, min(max(z + tap - rz, 0), depth - 1)].reshape(-1), wz[tap])
+        for y in range(height):
+            row[:] = 0
+            for tap in range(len(wy)):
+                _add_scaled(row, plane[min(max(y + tap - ry, 0), height - 1)], wy[tap])
+            padded[:rx] = row[0]
+            padded[rx + width :] = row[width - 1]
+            result = out[part, z, y]
+            result[:] = 0
+            for tap in range(len(wx)):
+                _add_scaled(result, padded[tap:], wx[tap])
+
+
+@inline
+def _add_scaled(total: np.ndarray, values: np.ndarray, weight: np.float32) -> None:
+    for i in range(len(total)):
+        total[i] += weight * values[i]
+
+
+@kernel
+def _bin(start: int, stop: int, image: np.ndarray, fz: int, fy: int, fx: int, out: np.ndarray) -> None:
+    sums = np.empty(image.shape[2], np.float32)
+    scale = np.float32(1 / (fz * fy * fx))
+    for z in range(start, stop):
+        for y in range(out.shape[1]):
+            sums[:] = 0
+            for line_number in range(fz * fy):
+                line = image[z * fz + line_number // fy, y * fy + line_number % fy]
+                for x in range(len(sums)):
+                    value = np.float32(line[x])
+                    sums[x] += value if abs(value) < np.inf else np.float32(0)
+            for offset in range(fx):
+                for x in range(out.shape[2]):
+                    out[z, y, x] += scale * sums[np.uint64(x * fx + offset)]

@@ -1,0 +1,121 @@
+"""Finding roughly how the specimen lies: each of many turns is tried at all shifts at once, by FFT."""
+
+from collections.abc import Iterator, Sequence
+from itertools import product
+
+import numpy as np
+
+from ... import progress
+from ...model import Grid
+from ...numerics.filters import smooth
+from ...numerics.resampling import Lattice, resample
+from .affine import AFFINE, RIGID, refine
+from .matching import Match
+from .picture import Picture
+from .pyramid import Level
+
+_FACE_DOWN = np.diag([-1.0, 1.0, -1.0])
+_MIRROR = np.diag([-1.0, 1.0, 1.0])
+_DISTINCT = 0.5  # between two matrices that are not refined to the same pose; a turn of 20°
+_CANDIDATES = 6
+_MOST_STRETCH = 2.2
+
+
+def _turn(axis: int, degrees: float) -> np.ndarray:
+    i, j = (axis + 1) % 3, (axis + 2) % 3
+    matrix, angle = np.eye(3), np.radians(degrees)
+    matrix[[i, i, j, j], [i, j, i, j]] = np.cos(angle), -np.sin(angle), np.sin(angle), np.cos(angle)
+    return matrix
+
+
+def on_the_slide() -> list[np.ndarray]:
+    """Every angle about the optical axis, face up and face down."""
+    return [_turn(0, angle) @ face for face in (np.eye(3), _FACE_DOWN) for angle in range(0, 360, 15)]
+
+
+def resized() -> list[np.ndarray]:
+    """Mounting media change a brain's size, and a dry lens its apparent depth."""
+    sizes = [np.diag(size) for size in ([0.75] * 3, [1.3] * 3, [0.62, 1, 1], [1.5, 1, 1])]
+    return [size @ turn for size in sizes for turn in on_the_slide()]
+
+
+def tilted() -> list[np.ndarray]:
+    """All directions of view, about 30° apart."""
+    return [
+        _turn(0, spin) @ _turn(1, tilt) @ _turn(0, heading)
+        for tilt, headings in ((30, 8), (60, 12), (90, 12), (120, 12), (150, 8))
+        for heading, spin in product(np.arange(headings) * 360 / headings, range(0, 360, 30))
+    ]
+
+
+def find_affine(levels: Sequence[Level], poses: Sequence[np.ndarray]) -> np.ndarray | None:
+    """The best matrix from the template's world to the specimen's that starts from one of `poses`.
+
+    The poses are between the two grids' own axes. None of them mirrors the brain.
+    """
+    coarse, finer = levels[:2]
+    with progress.part(0, 0.5):
+        starts = _best_placed(coarse, poses, _CANDIDATES)
+    fitted = []
+    with progress.part(0.5, 1):
+        for start in progress.each(starts):
+            affine = refine(coarse, refine(coarse, start, RIGID, 6), AFFINE, 10)
+            affine = refine(finer, affine, AFFINE, 8)
+            stretch = np.linalg.svd(affine[:3, :3], compute_uv=False)
+            upright = np.linalg.det(affine) * np.linalg.det(start) > 0
+            if upright and 1 / _MOST_STRETCH < stretch.min() <= stretch.max() < _MOST_STRETCH:
+                fitted.append((Match(finer, affine).score, affine))
+    return max(fitted, key=lambda scored: scored[0])[1] if fitted else None
+
+
+def _best_placed(level: Level, poses: Sequence[np.ndarray], count: int) -> list[np.ndarray]:
+    chosen: dict[int, np.ndarray] = {}
+    ranked = sorted(enumerate(_placements(level, poses)), key=lambda entry: -entry[1][0])
+    for index, (_, affine) in ranked:
+        if len(chosen) < count and all(
+            np.linalg.norm(poses[index] - poses[other]) > _DISTINCT for other in chosen
+        ):
+            chosen[index] = affine
+    return list(chosen.values())
+
+
+def _placements(level: Level, poses: Sequence[np.ndarray]) -> Iterator[tuple[float, np.ndarray]]:
+    """For each pose, the correlation at its best shift, and the matrix between the worlds."""
+    template = level.template
+    specimen = level.specimen.on(level.specimen.grid.with_spacing(template.grid.spacing[0]))
+    handedness = _MIRROR if _left_handed(template.grid) != _left_handed(specimen.grid) else np.eye(3)
+    pattern, scene = _contrast(template), _contrast(specimen)
+    centre = (np.array(pattern.shape) - 1) / 2
+    spectra: dict[tuple[int, ...], np.ndarray] = {}
+    for pose in progress.each(poses):
+        turn = handedness @ pose
+        box = np.ceil(np.abs(turn) @ pattern.shape).astype(int)
+        # Shifts that wrap around would leave under a quarter of the template's box in view.
+        size = tuple(_fast_length(max(n + 0.6 * b, b)) for n, b in zip(scene.shape, box, strict=True))
+        if size not in spectra:
+            spectra[size] = np.fft.rfftn(scene, size, (0, 1, 2))
+        place = np.eye(4)
+        place[:3] = np.c_[turn, (box - 1) / 2 - turn @ centre]
+        turned = resample(pattern, Lattice.of_matrix(np.linalg.inv(place), box), np.empty(box, np.float32), 0)
+        products = spectra[size] * np.fft.rfftn(turned, size, (0, 1, 2)).conj()
+        correlation = np.fft.irfftn(products, size, (0, 1, 2))
+        peak = np.array(np.unravel_index(correlation.argmax(), size))
+        lowest = (np.subtract(scene.shape, box) - size) // 2
+        place[:3, 3] += (peak - lowest) % size + lowest
+        score = correlation.max() / np.sqrt(np.square(turned).sum() + 1e-9)
+        yield float(score), specimen.grid.matrix @ place @ np.linalg.inv(template.grid.matrix)
+
+
+def _left_handed(grid: Grid) -> bool:
+    return bool(np.linalg.det(grid.direction) < 0) != grid.mirrored
+
+
+def _contrast(picture: Picture) -> np.ndarray:
+    """Detail of even strength, so that neither a bright lobe nor a trachea decides."""
+    detail = picture.values - smooth(picture.values, 2.5)
+    return detail / np.sqrt(smooth(detail * detail, 2.5) + np.float32(0.05**2))
+
+
+def _fast_length(least: float) -> int:
+    """The next length with only small prime factors."""
+    return min(odd * 2**power for odd in (1, 3, 5) for power in range(12) if odd * 2**power >= least)
