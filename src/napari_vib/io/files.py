@@ -3,7 +3,7 @@
 import errno
 import os
 import secrets
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import BinaryIO
@@ -39,6 +39,12 @@ def reading(path: Path, kind: str) -> Iterator[None]:
         raise VibError(
             f"{path} is cut off, damaged or not {kind} ({detail}). Copy or export it again."
         ) from error
+
+
+def require_file(path: Path, kind: str) -> None:
+    """Raise the message for a file that is missing or empty."""
+    with reading(path, kind):
+        pass
 
 
 def read_text(path: Path, kind: str) -> str:
@@ -80,7 +86,6 @@ def atomic(path: PathLike) -> Iterator[BinaryIO]:
             partial.unlink()
 
 
-def refuse_overwriting(output: Path, inputs: Iterable[Path | None]) -> None:
-    for path in inputs:
-        if path and output.exists() and path.exists() and output.samefile(path):
-            raise VibError(f"{output} is an input, and inputs are never overwritten. Choose another name.")
+def write_text(path: Path, text: str) -> None:
+    with atomic(path) as file:
+        file.write(text.encode())

@@ -34,6 +34,10 @@ class Header:
     series: int = 1
     fields: dict[str, str] = field(default_factory=dict)
 
+    @property
+    def holds_labels(self) -> bool:
+        return "Segmentation_MasterRepresentation" in self.fields or "Segment0_ID" in self.fields
+
 
 def reverse_axes(matrix: np.ndarray) -> np.ndarray:
     return matrix[_REVERSE]

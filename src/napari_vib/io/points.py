@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from ..errors import VibError
-from .files import PathLike, atomic, read_text
+from .files import PathLike, read_text, write_text
 from .tables import read_table, write_table
 
 Move = Callable[[np.ndarray], np.ndarray]
@@ -45,8 +45,7 @@ def _carry_swc(move: Move, source: Path, output: Path) -> None:
             raise VibError(f"{source}, line {number}, has fewer than the 7 columns of SWC. Export it again.")
     _move_cells(move, nodes, _SWC_ZYX, source, decimal_comma=False)
     lines |= {number: " ".join(node) for number, node in nodes.items()}
-    with atomic(output) as file:
-        file.write("".join(f"{line}\n" for line in lines.values()).encode())
+    write_text(output, "".join(f"{line}\n" for line in lines.values()))
 
 
 def _move_cells(

@@ -35,10 +35,6 @@ def to_fields(labels: LabelField) -> dict[str, str]:
     return fields
 
 
-def holds_labels(fields: dict[str, str]) -> bool:
-    return "Segmentation_MasterRepresentation" in fields or "Segment0_ID" in fields
-
-
 def from_fields(fields: dict[str, str]) -> tuple[Neuropils, dict[int, Provenance]]:
     neuropils, provenance, names = [], {}, set()
     for value, segment in _segments(fields):

@@ -11,6 +11,7 @@ from ..errors import VibError
 from .files import atomic, read_text, reading
 
 _MOST_TITLE_ROWS = 50
+_NUMBER = r"\s*[-+]?[\d.,]+([eE][-+]?\d+)?\s*"
 
 
 @dataclass(frozen=True)
@@ -73,6 +74,8 @@ def _key(heading: str) -> str:
 
 def _inert(cell: object) -> object:
     """Text that a spreadsheet would run as a formula gets a leading apostrophe."""
-    if isinstance(cell, str) and re.match(r"\s*[=+\-@]", cell) and not re.fullmatch(r"[-+\d.,eE ]+", cell):
+    if isinstance(cell, bool):
+        return str(cell).lower()
+    if isinstance(cell, str) and re.match(r"\s*[=+\-@]", cell) and not re.fullmatch(_NUMBER, cell):
         return f"'{cell}"
     return cell

@@ -4,6 +4,7 @@ A format is a module with `read_header`, `read_voxels` and `write`, and one line
 """
 
 import math
+from collections.abc import Iterable
 from dataclasses import replace
 from importlib import import_module
 from pathlib import Path
@@ -38,6 +39,10 @@ MOST_LABELS = 10_000
 VoxelSize = tuple[float, ...] | None
 
 
+def is_volume(path: Path) -> bool:
+    return path.name.lower().endswith(SUFFIXES)
+
+
 def stem(path: Path) -> str:
     """The file's name without its format's ending."""
     return path.name[: -len(_suffix(path))]
@@ -52,9 +57,17 @@ def describe(path: PathLike, *, voxel_size: VoxelSize = None, flip_z: bool = Fal
     return replace(header, grid=replace(grid, mirrored=flip_z))
 
 
+def files_of(path: Path) -> list[Path]:
+    """The file, and the one that holds its voxels if that is another."""
+    if not path.name.lower().endswith(".nhdr"):
+        return [path]
+    with reading(path, "a stack"):
+        return [path, _format(path).data_file(path)]
+
+
 def read(path: PathLike, *, names: Neuropils | None = None, **options: Any) -> Stack | LabelField:
     """Labels if the file has a neuropil list or `names` gives it one, and otherwise a stack."""
-    if names is not None or segments.holds_labels(describe(path).fields):
+    if names is not None or describe(path).holds_labels:
         return read_labels(path, names=names, **options)
     return read_stack(path, **options)
 
@@ -70,13 +83,18 @@ def read_stack(
     return Stack(_voxels(path, header, channels), header.grid, str(path))
 
 
+def read_template(path: PathLike, channel: int, **options: Any) -> Stack:
+    """A template's stain: its only channel, or else the one in which the specimens have theirs."""
+    return read_stack(path, channel=channel if describe(path).channels > 1 else 1, **options)
+
+
 def read_labels(
     path: PathLike, *, names: Neuropils | None = None, voxel_size: VoxelSize = None, flip_z: bool = False
 ) -> LabelField:
     """A label field. Its names come from `names`, else from the file, else from its values."""
     path, header = Path(path), describe(path, voxel_size=voxel_size, flip_z=flip_z)
     layered = header.channels > 1
-    if layered and not segments.holds_labels(header.fields):
+    if layered and not header.holds_labels:
         raise VibError(f"{path} has {header.channels} channels, but labels have one. Choose the label file.")
     layers = _voxels(path, header, slice(None))
     with reading(path, "a label field"):
@@ -91,8 +109,22 @@ def read_labels(
     return LabelField(data, header.grid, neuropils.including(values), provenance, str(path))
 
 
-def check_writable(path: Path) -> None:
-    """Refuse a name that `write` would refuse, before any long work."""
+def neuropils_of(path: Path, names: Neuropils | None = None) -> Neuropils:
+    """A file's neuropil list, from its header alone; empty for a stack."""
+    with reading(path, "a label field"):
+        own, _ = segments.from_fields(describe(path).fields)
+    return _renamed(own, names) if names else own
+
+
+def refuse_overwriting(output: Path, inputs: Iterable[Path | None]) -> None:
+    for path in (part for given in inputs if given for part in files_of(given)):
+        if output.exists() and path.exists() and output.samefile(path):
+            raise VibError(f"{output} is an input, and inputs are never overwritten. Choose another name.")
+
+
+def check_output(path: Path, inputs: Iterable[Path | None] = ()) -> None:
+    """Refuse a bad name for a stack or labels before any long work."""
+    refuse_overwriting(path, inputs)
     if _suffix(path) == ".nhdr":
         raise VibError(f"{path} would need a second file. End its name in .nrrd instead.")
 
@@ -100,7 +132,7 @@ def check_writable(path: Path) -> None:
 def write(path: PathLike, volume: Stack | LabelField) -> None:
     """Write in the format that the name's ending asks for. The file appears whole or not at all."""
     path = Path(path)
-    check_writable(path)
+    check_output(path)
     if isinstance(volume, LabelField):
         data, fields = volume.data[np.newaxis], segments.to_fields(volume)
     elif _suffix(path) == ".seg.nrrd":

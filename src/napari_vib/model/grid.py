@@ -99,6 +99,11 @@ class Grid:
         return self.voxel_volume * math.prod(self.shape)
 
     @property
+    def placed(self) -> bool:
+        """Whether its file said where it lies, beyond the direction of z."""
+        return self.anatomical or any(self.origin) or self.direction[1:] != IDENTITY[1:]
+
+    @property
     def corners(self) -> np.ndarray:
         """The indices (8, 3) of the corner voxels."""
         return np.array(list(product(*((0, length - 1) for length in self.shape))))
@@ -132,8 +137,8 @@ class Grid:
     def require_voxel_size(self, name: str) -> None:
         if not self.calibrated:
             raise VibError(
-                f"{name} does not say how large its voxels are. Give their size in µm: with "
-                "--voxel-size Z,Y,X, or in the study's brain settings."
+                f"{name} does not say how large its voxels are. Give their size in µm: in the Study step, "
+                "or with --voxel-size X Y Z (for a template, --template-voxel-size)."
             )
 
     def coincides(self, other: "Grid") -> bool:

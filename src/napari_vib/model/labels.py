@@ -8,7 +8,7 @@ import numpy as np
 
 from ..errors import VibError
 from ..numerics.census import census
-from .grid import IDENTITY, Grid
+from .grid import Grid
 from .neuropils import Neuropils
 
 
@@ -61,11 +61,10 @@ class LabelField:
         with their axes turned, as long as their voxels are the stack's.
         """
         own = self.grid
-        unplaced = not own.anatomical and not any(own.origin) and own.direction[1:] == IDENTITY[1:]
         same_size = not (own.calibrated and grid.calibrated) or np.allclose(
             own.spacing, grid.spacing, 0.005, 0
         )
-        if own.coincides(grid) or (own.shape == grid.shape and unplaced and same_size):
+        if own.coincides(grid) or (own.shape == grid.shape and not own.placed and same_size):
             return replace(self, grid=grid)
 
         to_stack = np.linalg.inv(grid.matrix) @ own.matrix
@@ -73,7 +72,7 @@ class LabelField:
         exact = grid.to_index(own.to_world(own.corners))
         corners = own.corners @ turn.T + np.rint(to_stack[:3, 3]).astype(int)
         on_lattice = np.array_equal(turn @ turn.T, np.eye(3)) and np.abs(exact - corners).max() < 0.25
-        if unplaced or not on_lattice or (corners < 0).any() or (corners >= grid.shape).any():
+        if not own.placed or not on_lattice or (corners < 0).any() or (corners >= grid.shape).any():
             elsewhere = ", in another place" if own.shape == grid.shape and same_size else ""
             raise VibError(
                 f"{self.name} does not fit {stack_name}: the labels have {own}{elsewhere}; the stack has "

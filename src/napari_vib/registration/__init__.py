@@ -6,6 +6,7 @@ A method is a module with a function `register`, and one line in `METHODS`.
 from ..errors import VibError
 from ..model import Stack, Transform
 from . import affine, warp
+from .applying import apply
 from .carry import carry_labels, carry_stack
 
 METHODS = {
@@ -13,7 +14,7 @@ METHODS = {
     "affine": affine.register,
 }
 
-__all__ = ["METHODS", "carry_labels", "carry_stack", "register"]
+__all__ = ["METHODS", "apply", "carry_labels", "carry_stack", "register"]
 
 
 def register(specimen: Stack, template: Stack, *, method: str = "warp") -> Transform:

@@ -1,0 +1,48 @@
+"""The command line. Commands import what they need when they run, so that `--help` answers at once."""
+
+import sys
+from collections.abc import Sequence
+from pathlib import Path
+
+import typer
+
+from ..errors import VibError
+from . import files, studies
+
+app = typer.Typer(
+    help="Label, register, average and measure insect brains.\n\nWith no command, or only a study's folder, it opens napari.",
+    add_completion=False,
+    rich_markup_mode=None,
+    pretty_exceptions_enable=False,
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+_COMMANDS = {
+    "open": studies.open_window,
+    "demo": studies.demo,
+    "init": studies.init,
+    "add": studies.add,
+    "run": studies.run,
+    "status": studies.status,
+    "info": files.info,
+    "convert": files.convert,
+    "register": files.register,
+    "apply": files.apply,
+    "segment": files.segment,
+}
+for _name, _command in _COMMANDS.items():
+    app.command(_name)(_command)
+
+
+def main(arguments: Sequence[str] | None = None) -> None:
+    """Exit status: 0 done, 1 failed, 2 wrong call."""
+    words = list(sys.argv[1:] if arguments is None else arguments)
+    if not words or (len(words) == 1 and words[0] not in _COMMANDS and Path(words[0]).exists()):
+        words.insert(0, "open")
+    if hasattr(sys.stdout, "reconfigure"):
+        sys.stdout.reconfigure(errors="replace")  # a Windows pipe lacks some of the letters in names
+    try:
+        app(words, prog_name="napari-vib")
+    except VibError as error:
+        sys.exit(str(error))
+    except MemoryError:
+        sys.exit("There is not enough free memory for this. Close other programs, or bin the stack.")

@@ -1,0 +1,35 @@
+"""Options that several commands share."""
+
+import math
+from pathlib import Path
+from typing import Annotated, Any
+
+from typer import BadParameter, Option
+
+Size = tuple[float, float, float] | None
+
+
+def _positive(size: Size) -> Size:
+    if size and not all(0 < length < math.inf for length in size):
+        raise BadParameter("give three sizes above 0, in µm")
+    return size
+
+
+def _size(flag: str, whose: str) -> Any:
+    return Option(
+        flag, metavar="X Y Z", callback=_positive, help=f"{whose} voxel size in µm, instead of the file's."
+    )
+
+
+Output = Annotated[Path, Option("--output", "-o", help="The file to write. It replaces an earlier output.")]
+Channel = Annotated[int, Option(help="The channel with the neuropil stain, counted from 1.")]
+VoxelSize = Annotated[Size, _size("--voxel-size", "The")]
+TemplateVoxelSize = Annotated[Size, _size("--template-voxel-size", "The template's")]
+FlipZ = Annotated[bool, Option("--flip-z", help="The stack was scanned from the bottom up.")]
+Names = Annotated[Path | None, Option(metavar="TABLE", help="A table of the labels' values and names.")]
+AsJson = Annotated[bool, Option("--json", help="Print JSON, for scripts.")]
+
+
+def how_to_read(voxel_size: Size, flip_z: bool = False) -> dict[str, Any]:
+    """People give x, y, z, as Fiji shows it; arrays are z, y, x."""
+    return {"voxel_size": voxel_size and voxel_size[::-1], "flip_z": flip_z}

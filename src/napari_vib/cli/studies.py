@@ -1,0 +1,156 @@
+"""Commands that work on a study."""
+
+import json
+import os
+import sys
+from importlib.util import find_spec
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+from typer import Argument, Option
+
+from ..errors import VibError
+from .options import AsJson, Channel, FlipZ, Names, TemplateVoxelSize, VoxelSize
+from .terminal import progress_bar
+
+if TYPE_CHECKING:
+    from ..protocol import Study
+    from ..protocol.jobs import Job, State
+
+Stacks = Annotated[list[Path], Argument(metavar="STACK...", help="Stacks, or folders of them.")]
+Group = Annotated[str, Option(help="The stacks' group, such as their genotype.")]
+
+
+def open_window(study: Annotated[Path | None, Argument()] = None) -> None:
+    """Open napari with the Protocol dock."""
+    from ..protocol import Study
+
+    opened = Study.open(study) if study else None
+    if obstacle := _why_no_window():
+        raise VibError(obstacle)
+    from ..widgets.window import launch
+
+    launch(opened)
+
+
+def demo(
+    folder: Annotated[Path, Argument()] = Path("vib-demo"),
+    no_gui: Annotated[bool, Option("--no-gui", help="Do not open napari.")] = False,
+) -> None:
+    """Make a study of synthetic fly brains, run it, and show it."""
+    from ..protocol.demo import demo_study
+
+    with progress_bar("Making synthetic brains"):
+        study = demo_study(folder)
+    print(f"Made {len(study.brains)} synthetic brains in {study.folder}")
+    _run(study)
+    if no_gui:
+        return
+    if obstacle := _why_no_window():
+        print(obstacle)
+        return
+    from ..widgets.window import launch
+
+    launch(study, step="label")
+
+
+def init(
+    study: Path,
+    stacks: Stacks,
+    template: Annotated[tuple[Path, Path], Option(metavar="IMAGE LABELS", help="The standard brain.")],
+    names: Names = None,
+    channel: Channel = 1,
+    group: Group = "",
+    voxel_size: VoxelSize = None,
+    flip_z: FlipZ = False,
+    template_voxel_size: TemplateVoxelSize = None,
+) -> None:
+    """Make a study. The stacks stay where they lie."""
+    from ..protocol import Recording, create_study
+
+    standard = Recording(stack=template[0], labels=template[1], voxel_size_xyz=template_voxel_size)
+    settings: dict[str, Any] = {"group": group, "voxel_size_xyz": voxel_size, "flip_z": flip_z}
+    _tell_added(create_study(study, stacks, template=standard, names=names, channel=channel, **settings))
+
+
+def add(
+    study: Path, stacks: Stacks, group: Group = "", voxel_size: VoxelSize = None, flip_z: FlipZ = False
+) -> None:
+    """Add stacks to a study."""
+    from ..protocol import Study, add_files
+
+    with Study.editing(study) as opened:
+        add_files(opened, stacks, group=group, voxel_size_xyz=voxel_size, flip_z=flip_z)
+    _tell_added(opened)
+
+
+def run(study: Path) -> None:
+    """Label, register, average and measure whatever is out of date."""
+    from ..protocol import Study
+
+    _run(Study.open(study))
+
+
+def status(study: Path, as_json: AsJson = False) -> None:
+    """Show each brain's state."""
+    from .. import protocol
+
+    opened = protocol.Study.open(study)
+    found = protocol.status(opened)
+
+    def plain(states: dict[str, "State"]) -> dict[str, Any]:
+        return {
+            step: {"state": state.stage, "reason": state.reason, **state.notes}
+            for step, state in states.items()
+        }
+
+    if as_json:
+        brains = [
+            {"name": one.name, "group": one.group, "steps": plain(found.brains[one.name])}
+            for one in opened.brains
+        ]
+        print(json.dumps({"up_to_date": found.up_to_date, "brains": brains, "results": plain(found.shared)}))
+        return
+    steps = [step.name for step in protocol.STEPS]
+    rows = {"": {step: step for step in steps}}
+    for name, states in (*found.brains.items(), ("(all brains)", found.shared)):
+        rows[name] = {step: state.summary for step, state in states.items()}
+    width = max(map(len, rows))
+    for name, cells in rows.items():
+        print(f"{name:{width}}  " + "".join(f"{cells.get(step, '-'):16}" for step in steps).rstrip())
+    for name, states in found.brains.items():
+        if stale := [state.reason for state in states.values() if state.stage == "stale"]:
+            print(f"{name}: {stale[0]}")
+    print(*found.problems, sep="\n", end="\n" * bool(found.problems))
+
+
+def _run(study: "Study") -> None:
+    from .. import protocol
+
+    def tell(job: "Job", state: "State") -> None:
+        print(f"{job.activity}: {state.summary}", flush=True)
+
+    with progress_bar("Checking the study"):
+        found = protocol.run(study, finished=tell)
+    if found.shared["measure"].stage == "done":
+        print(f"The report is {study.layout.report}")
+    if found.problems:
+        raise VibError("\n".join(found.problems))
+
+
+def _tell_added(study: "Study") -> None:
+    from ..protocol.intake import obstacles
+
+    print(f"{study.folder} has {len(study.brains)} brain{'s' * (len(study.brains) != 1)}.")
+    for message in obstacles(study).values():
+        print(message, file=sys.stderr)
+
+
+def _why_no_window() -> str | None:
+    if sys.platform == "linux" and not (os.environ.get("DISPLAY") or os.environ.get("WAYLAND_DISPLAY")):
+        return (
+            "There is no screen, so napari cannot open here. On a desktop, 'napari-vib STUDY' shows a study."
+        )
+    if not any(map(find_spec, ("PyQt6", "PySide6", "PyQt5"))):
+        return "napari needs Qt to open a window. Install napari-vib with its extra: pip install '.[all]'."
+    return None

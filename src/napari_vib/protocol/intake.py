@@ -1,0 +1,134 @@
+"""Making a study, and taking files into it."""
+
+import os
+import re
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from itertools import count
+from pathlib import Path
+from typing import Any
+
+from .. import io
+from ..errors import VibError
+from ..io.files import PathLike
+from ..model.stack import check_channel
+from .study import Brain, Recording, Study
+
+_LABELS_ENDING = re.compile(r"[ ._-]+(labels?|seg|segmentation)$", re.IGNORECASE)
+
+
+def create_study(
+    folder: PathLike,
+    stacks: Iterable[PathLike] = (),
+    *,
+    template: Recording | None = None,
+    names: PathLike | None = None,
+    channel: int = 1,
+    **settings: Any,
+) -> Study:
+    """A new study, saved in `folder`. `settings` are those of `Brain`, for all of `stacks`."""
+    folder = Path(folder).resolve()
+    if channel < 1:
+        raise VibError(
+            f"Channels count from 1, so there is no channel {channel}. Choose the one with the stain."
+        )
+    study = Study(folder=folder, title=folder.name, channel=channel, names=absolute(names) if names else None)
+    if study.layout.study_file.exists():
+        raise VibError(f"{study.folder} is a study already. Add to it with 'add', or choose another folder.")
+    if study.layout.results.exists():
+        raise VibError(
+            f"{study.layout.results} exists, and a study would write into it. Choose another folder."
+        )
+    if study.names:
+        io.read_names(study.names)
+    if template:
+        labels = template.labels and absolute(template.labels)
+        study.template = template.model_copy(update={"stack": absolute(template.stack), "labels": labels})
+        study.template.grid().require_voxel_size(str(template.stack))
+        study.read_template_labels()
+    add_files(study, stacks, **settings)
+    if (found := obstacles(study)) and len(found) == len(study.brains):
+        raise VibError(next(iter(found.values())))
+    study.save()
+    return study
+
+
+def add_files(study: Study, paths: Iterable[PathLike], **settings: Any) -> list[Brain]:
+    """Add stacks, or folders of them, and return the new brains. `NAME_labels` goes to the brain `NAME`.
+
+    A file that cannot be read is still added: its brain shows why, and the others run.
+    """
+    known = {brain.stack for brain in study.brains} | {study.template and study.template.labels}
+    files = [path for path in dict.fromkeys(_expanded(paths)) if path not in known]
+    labels = [path for path in files if _seems_labels(path)]
+    taken = {brain.name.casefold() for brain in study.brains}
+    added = [
+        Brain(stack=path, name=_new_name(study, path, taken), **settings)
+        for path in files
+        if path not in labels
+    ]
+    study.brains.extend(added)
+    for path in labels:
+        _owner(study, path).labels = path
+    return added
+
+
+def obstacles(study: Study) -> dict[str, str]:
+    """By brain, what its file's header already shows will stop it."""
+    found = {}
+    for brain in study.brains:
+        try:
+            header = io.describe(brain.stack, **brain.options)
+            check_channel(study.channel, header.channels, str(brain.stack))
+            header.grid.require_voxel_size(str(brain.stack))
+        except VibError as error:
+            found[brain.name] = str(error)
+    return found
+
+
+def absolute(path: PathLike) -> Path:
+    """With the folder's links resolved, as the study's own are, but under the name that the user knows."""
+    return Path(path).parent.resolve() / Path(path).name
+
+
+def _expanded(paths: Iterable[PathLike]) -> Iterator[Path]:
+    for path in map(absolute, paths):
+        if not path.is_dir():
+            yield path
+        elif inside := sorted(file for file in path.iterdir() if io.is_volume(file) and file.name[0] != "."):
+            yield from inside
+        else:
+            raise VibError(f"{path} holds no TIFF, NRRD or NIfTI file. Choose the folder with the stacks.")
+
+
+def _seems_labels(path: Path) -> bool:
+    if _LABELS_ENDING.search(io.stem(path)):
+        return True
+    with suppress(VibError):
+        return io.describe(path).holds_labels
+    return False
+
+
+def _owner(study: Study, labels: Path) -> Brain:
+    stem = _LABELS_ENDING.sub("", io.stem(labels)).casefold()
+    namesakes = [brain for brain in study.brains if io.stem(brain.stack).casefold() == stem]
+    nearness = [
+        len(os.path.commonprefix([brain.stack.parent.parts, labels.parent.parts])) for brain in namesakes
+    ]
+    if not namesakes or nearness.count(max(nearness)) > 1:
+        raise VibError(
+            f"{labels} holds labels, but its name does not tell whose. Name it after its stack, as in "
+            "brain1_labels.nrrd, or add the stack first and choose the labels in that brain's settings."
+        )
+    return namesakes[nearness.index(max(nearness))]
+
+
+def _new_name(study: Study, path: Path, taken: set[str]) -> str:
+    stem = io.stem(path) or path.name
+    for number in count(1):
+        name = {1: stem, 2: f"{stem} ({path.parent.name})"}.get(number, f"{stem} ({number - 1})")
+        # Labels left by a removed brain of this name may belong to another stack.
+        if name.casefold() not in taken and not study.layout.own_labels(name).exists():
+            break
+    taken.add(name.casefold())
+    return name

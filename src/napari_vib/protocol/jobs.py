@@ -1,0 +1,97 @@
+"""The shapes of work: a step lists jobs, and a job says all that its result depends on."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from enum import StrEnum
+from pathlib import Path
+from typing import Any, Generic, TypeVar
+
+from pydantic import ValidationError
+
+from ..errors import VibError
+from .study import Entry, Study, explain
+
+P = TypeVar("P", bound=Entry)
+
+
+class Stage(StrEnum):
+    WAITING = "waiting"
+    STALE = "stale"
+    DONE = "done"
+    FAILED = "failed"
+
+
+@dataclass(frozen=True)
+class State:
+    """`reason` says why a job is stale or failed. `notes` are what it reported when it was done."""
+
+    stage: Stage
+    reason: str = ""
+    notes: Mapping[str, Any] = field(default_factory=dict)
+
+    @property
+    def summary(self) -> str:
+        """A word or two, for a table."""
+        return self.notes.get("summary") or self.stage.value
+
+
+@dataclass(frozen=True)
+class Result:
+    files: Sequence[Path] = ()
+    notes: Mapping[str, Any] = field(default_factory=dict)
+
+
+@dataclass(frozen=True, eq=False)
+class Job:
+    """One computation, for one brain or for the whole study. `task` and `brain` identify it.
+
+    Attributes
+    ----------
+    work
+        Computes and writes the result. It is given a function that tells any earlier job's state.
+    inputs, settings
+        The user's files by their role, and everything else that matters. Raise `version` in the settings
+        when the algorithm's results change.
+    needs, gathers
+        Earlier jobs. It fails with any that it needs, and does without those that it only gathers.
+    """
+
+    task: str
+    brain: str | None
+    activity: str
+    work: Callable[[Callable[["Job"], State]], Result]
+    inputs: Mapping[str, Path | None] = field(default_factory=dict)
+    settings: Mapping[str, Any] = field(default_factory=dict)
+    needs: Sequence["Job"] = ()
+    gathers: Sequence["Job"] = ()
+
+    @property
+    def key(self) -> tuple[str, str | None]:
+        return self.task, self.brain
+
+
+StateOf = Callable[[Job], State]
+
+
+@dataclass(frozen=True)
+class Step(Generic[P]):
+    """`form` is the step's one parameter object: its dock form, its entry in the study file, and its key."""
+
+    name: str
+    summary: str
+    form: type[P]
+    plan: Callable[[Study, P], list[Job]]
+
+    @property
+    def title(self) -> str:
+        return self.name.capitalize()
+
+    def parameters(self, study: Study) -> P:
+        try:
+            return self.form.model_validate(study.steps.get(self.name, {}))
+        except ValidationError as error:
+            where = f"{study.layout.study_file}, [steps.{self.name}]"
+            raise VibError(f"{where}: {explain(error)}. Correct it there.") from None
+
+    def jobs(self, study: Study) -> list[Job]:
+        return self.plan(study, self.parameters(study)) if study.brains else []

@@ -1,0 +1,50 @@
+"""Where a study stands, for the dock and the command line."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+from .jobs import Stage, State
+from .ledger import Ledger
+from .steps import STEPS
+from .study import Study
+
+_WORST_FIRST = [Stage.FAILED, Stage.STALE, Stage.WAITING, Stage.DONE]
+
+
+@dataclass(frozen=True)
+class Status:
+    """States by step: each brain's, by its name, and those of the results that all brains share."""
+
+    brains: dict[str, dict[str, State]]
+    shared: dict[str, State]
+
+    @property
+    def states(self) -> list[State]:
+        return [*(state for steps in self.brains.values() for state in steps.values()), *self.shared.values()]
+
+    @property
+    def problems(self) -> list[str]:
+        """Each message once."""
+        return list(dict.fromkeys(state.reason for state in self.states if state.stage == Stage.FAILED))
+
+    @property
+    def up_to_date(self) -> bool:
+        return all(state.stage == Stage.DONE for state in self.states)
+
+    def of_step(self, step: str) -> list[State]:
+        return [steps[step] for steps in (*self.brains.values(), self.shared) if step in steps]
+
+
+def worst(states: Iterable[State]) -> State:
+    return min(states, key=lambda state: _WORST_FIRST.index(state.stage), default=State(Stage.WAITING))
+
+
+def status(study: Study, ledger: Ledger | None = None) -> Status:
+    """It computes and writes nothing."""
+    ledger = ledger or Ledger(study.layout)
+    found = Status({brain.name: {} for brain in study.brains}, {})
+    for step in STEPS:
+        for job in step.jobs(study):
+            states = found.shared if job.brain is None else found.brains[job.brain]
+            states[step.name] = ledger.state(job)
+    return found

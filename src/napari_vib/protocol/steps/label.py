@@ -1,0 +1,76 @@
+"""Labels for each brain: the user's own, or else the template's carried over."""
+
+from itertools import count
+from pathlib import Path
+
+from pydantic import Field
+
+from ... import io, progress
+from ...io.files import writing
+from ...segmentation import Atlas, segment
+from ..jobs import Job, Result, StateOf, Step
+from ..ledger import Ledger
+from ..study import Brain, Entry, Study
+from .register import fit_job
+
+
+class Parameters(Entry):
+    automatic: bool = Field(
+        True,
+        title="Label automatically",
+        description="Carry the template's labels onto each brain that has none. Yours are never replaced.",
+    )
+
+
+def adopt_edited_labels(study: Study, ledger: Ledger) -> None:
+    """Automatic labels that someone corrected in place are the user's work now: move them out of harm's way."""
+    for brain in study.brains:
+        for edited in ledger.edited_files("label", brain.name):
+            own = study.layout.own_labels(brain.name)
+            spare = (own.with_suffix(f".edited{number}.nrrd") for number in count(1))
+            place = next(path for path in spare if not path.exists()) if study.own_labels(brain) else own
+            with writing(place):
+                place.parent.mkdir(exist_ok=True)
+                edited.rename(place)
+
+
+def _check_job(study: Study, brain: Brain) -> Job:
+    path = study.labels_of(brain)
+
+    def work(_: StateOf) -> Result:
+        study.read_labels(path, brain)
+        return Result(notes={"summary": "own labels"})
+
+    inputs = {"stack": brain.stack, "labels": path, "names": study.names}
+    return Job("own-labels", brain.name, f"Checking the labels of {brain.name}", work, inputs, brain.options)
+
+
+def _automatic_job(study: Study, brain: Brain, source: Path) -> Job:
+    def work(_: StateOf) -> Result:
+        template_labels = study.read_labels(source, study.reference)
+        transform = io.read_transform(study.layout.transform(brain.name, "warp"))
+        with progress.part(0, 0.8):
+            atlas = Atlas(study.read_template(), template_labels)
+            labels = segment(brain.read(study.channel), atlas, transform=transform)
+        path = study.layout.automatic_labels(brain.name)
+        io.write(path, labels)
+        return Result([path], {"summary": "automatic"})
+
+    fit = fit_job(study, brain, "warp")
+    inputs = {**fit.inputs, "template labels": source, "names": study.names}
+    return Job("label", brain.name, f"Labelling {brain.name}", work, inputs, {"version": 1}, needs=[fit])
+
+
+def _plan(study: Study, parameters: Parameters) -> list[Job]:
+    source, jobs = study.own_labels(study.reference), []
+    for brain in study.brains:
+        if study.own_labels(brain):
+            jobs.append(_check_job(study, brain))
+        elif parameters.automatic and source:
+            jobs.append(_automatic_job(study, brain, source))
+    return jobs
+
+
+STEP = Step(
+    "label", "Names the neuropils in each brain. Click a brain to see its outlines.", Parameters, _plan
+)

@@ -1,0 +1,47 @@
+"""Each brain's transform to the template."""
+
+from typing import Literal
+
+from pydantic import Field
+
+from ... import io
+from ...registration import METHODS, register
+from ..jobs import Job, Result, StateOf, Step
+from ..study import Brain, Entry, Study
+
+Method = Literal[tuple(METHODS)]  # type: ignore[valid-type]
+
+
+class Parameters(Entry):
+    method: Method = Field(
+        "warp", title="Method", description="warp also bends the brain; affine only stretches it."
+    )
+
+
+def fit_job(study: Study, brain: Brain, method: str) -> Job:
+    def work(_: StateOf) -> Result:
+        transform = register(brain.read(study.channel), study.read_template(), method=method)
+        path = study.layout.transform(brain.name, method)
+        io.write_transform(path, transform)
+        return Result([path], {"fit": round(transform.fit or 0, 3), "summary": f"fit {transform.fit:.2f}"})
+
+    return Job(
+        f"register-{method}",
+        brain.name,
+        f"Registering {brain.name}",
+        work,
+        inputs={"stack": brain.stack, "template": study.reference.stack},
+        settings={
+            "version": 1,
+            "channel": study.channel,
+            "template_settings": study.reference.options,
+            **brain.options,
+        },
+    )
+
+
+def _plan(study: Study, parameters: Parameters) -> list[Job]:
+    return [fit_job(study, brain, parameters.method) for brain in study.brains]
+
+
+STEP = Step("register", "Lays each brain on the template. Click a brain to see it there.", Parameters, _plan)

@@ -1,0 +1,192 @@
+"""A study: which stacks, which template and which settings, as `study.toml` holds them."""
+
+import tomllib
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import Annotated, Any
+
+import tomli_w
+from filelock import FileLock
+from pydantic import BaseModel, ConfigDict, Field, ValidationError
+
+from .. import io
+from ..errors import VibError
+from ..io.files import PathLike, read_text, write_text, writing
+from ..model import Grid, LabelField, Stack
+from .layout import Layout
+from .places import locate, portable
+
+FORMAT = 1
+_PATH_KEYS = ("stack", "labels", "names")
+Length = Annotated[float, Field(gt=0, allow_inf_nan=False)]
+
+
+class Entry(BaseModel):
+    """Part of the study file. A misspelt key is an error, not a setting that is silently ignored."""
+
+    model_config = ConfigDict(extra="forbid", validate_assignment=True)
+
+
+class Recording(Entry):
+    """A stack where it lies, with what its file does not say, and labels that came with it."""
+
+    stack: Path
+    labels: Path | None = None
+    voxel_size_xyz: tuple[Length, Length, Length] | None = None
+    flip_z: bool = False
+
+    @property
+    def options(self) -> dict[str, Any]:
+        """How to read the stack."""
+        return {"voxel_size": self.voxel_size_xyz and self.voxel_size_xyz[::-1], "flip_z": self.flip_z}
+
+    def grid(self) -> Grid:
+        return io.describe(self.stack, **self.options).grid
+
+    def read(self, channel: int | None = None) -> Stack:
+        return io.read_stack(self.stack, channel=channel, **self.options)
+
+
+class Brain(Recording):
+    name: str = Field(min_length=1)
+    group: str = ""
+
+
+class Study(Entry):
+    """`channel` holds the neuropil stain. `names` is a table for label files that carry no names."""
+
+    folder: Path = Field(exclude=True)
+    home: Path | None = Field(None, exclude=True)  # where the folder lay when it was saved
+    title: str = "Study"
+    channel: int = Field(1, ge=1)
+    names: Path | None = None
+    template: Recording | None = None
+    steps: dict[str, dict[str, Any]] = {}
+    brains: list[Brain] = []
+
+    @property
+    def layout(self) -> Layout:
+        return Layout(self.folder)
+
+    @property
+    def reference(self) -> Recording:
+        """The template. Until one is chosen, the first brain serves."""
+        if not (self.template or self.brains):
+            raise VibError(f"{self.folder} has no brains yet. Add some stacks.")
+        return self.template or self.brains[0]
+
+    @property
+    def files(self) -> list[Path]:
+        """Every file that the study refers to."""
+        recordings = [*self.brains, *([self.template] if self.template else [])]
+        paths = [self.names, *(path for one in recordings for path in (one.stack, one.labels))]
+        return [path for path in paths if path]
+
+    def brain(self, name: str) -> Brain:
+        for brain in self.brains:
+            if brain.name == name:
+                return brain
+        raise VibError(f"{self.folder} has no brain named '{name}'. Choose one that 'status' lists.")
+
+    def own_labels(self, recording: Recording) -> Path | None:
+        """The labels that the user drew here, or else brought along."""
+        if isinstance(recording, Brain) and (drawn := self.layout.own_labels(recording.name)).exists():
+            return drawn
+        return recording.labels
+
+    def labels_of(self, brain: Brain) -> Path:
+        return self.own_labels(brain) or self.layout.automatic_labels(brain.name)
+
+    def read_labels(self, path: Path, recording: Recording) -> LabelField:
+        """Labels on the grid of the recording's stack."""
+        names = io.read_names(self.names) if self.names and not io.describe(path).holds_labels else None
+        labels = io.read_labels(path, names=names, **recording.options)
+        return labels.fitted_to(recording.grid(), str(recording.stack))
+
+    def read_template(self) -> Stack:
+        return io.read_template(self.reference.stack, self.channel, **self.reference.options)
+
+    def read_template_labels(self) -> LabelField | None:
+        path = self.own_labels(self.reference)
+        return self.read_labels(path, self.reference) if path else None
+
+    @classmethod
+    def open(cls, path: PathLike) -> "Study":
+        """From its folder or its `study.toml`."""
+        path = Path(path).resolve()
+        folder = path.parent if path.name == "study.toml" else path
+        file = Layout(folder).study_file
+        if not file.is_file():
+            raise VibError(
+                f"{folder} is no study: it has no {file.name}. Choose a study's folder, or make one."
+            )
+        try:
+            stored = tomllib.loads(read_text(file, "a study file"))
+        except tomllib.TOMLDecodeError as error:
+            raise VibError(f"{file} is not valid TOML: {error}. Correct it there.") from None
+        version, home = stored.pop("format", None), Path(str(stored.pop("home", folder)))
+        if not isinstance(version, int):
+            raise VibError(f"{file} does not name its format. Begin it with the line 'format = {FORMAT}'.")
+        if version > FORMAT:
+            raise VibError(f"{file} was saved by a newer napari-vib. Update napari-vib to open it.")
+        try:
+            study = cls.model_validate(
+                _with_paths(stored, lambda text: locate(text, folder, home))
+                | {"folder": folder, "home": home}
+            )
+        except ValidationError as error:
+            raise VibError(f"{file}: {explain(error)}. Correct it there.") from None
+        names = [brain.name.casefold() for brain in study.brains]
+        if len(set(names)) < len(names):
+            twice = next(name for name in names if names.count(name) > 1)
+            raise VibError(f"{file} has two brains named '{twice}'. Rename one.")
+        return study
+
+    def save(self) -> None:
+        stored = _with_paths(
+            self.model_dump(mode="json", exclude_none=True), lambda text: portable(text, self.folder)
+        )
+        brains = [{"name": brain["name"]} | brain for brain in stored.pop("brains")]
+        text = tomli_w.dumps({"format": FORMAT, "home": self.folder.as_posix(), **stored})
+        write_text(
+            self.layout.study_file, text + "".join(f"\n[[brains]]\n{tomli_w.dumps(one)}" for one in brains)
+        )
+
+    def settle(self) -> None:
+        """After a move, save the new place, so that the stacks are still found after the next one."""
+        if self.home not in (None, self.folder) and all(path.exists() for path in self.files):
+            with suppress(VibError), Study.editing(self.folder):
+                pass
+
+    @classmethod
+    @contextmanager
+    def editing(cls, folder: PathLike) -> Iterator["Study"]:
+        """The study as it is on disk, saved afterwards, so that no one else's change is undone."""
+        lock = cls.open(folder).layout.lock("study")
+        with writing(lock):
+            lock.parent.mkdir(exist_ok=True)
+            held = FileLock(lock).acquire()
+        with held:
+            study = cls.open(folder)
+            yield study
+            study.save()
+
+
+def explain(error: ValidationError) -> str:
+    first = error.errors()[0]
+    where = " ".join(str(part + 1) if isinstance(part, int) else part for part in first["loc"])
+    cause = "is no known setting" if first["type"] == "extra_forbidden" else f"is wrong ({first['msg']})"
+    return f"'{where}' {cause}"
+
+
+def _with_paths(stored: Any, convert: Any) -> Any:
+    """The study file's content, with every path converted."""
+    if isinstance(stored, list):
+        return [_with_paths(item, convert) for item in stored]
+    if isinstance(stored, dict):
+        return {
+            key: convert(item) if key in _PATH_KEYS and isinstance(item, str) else _with_paths(item, convert)
+            for key, item in stored.items()
+        }
+    return stored
