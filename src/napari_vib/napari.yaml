@@ -1,1 +1,46 @@
 name: napari-vib
+display_name: Virtual Insect Brain
+categories: [Annotation, Image Processing, Measurement, Segmentation, Transformations]
+contributions:
+  commands:
+    - id: napari-vib.protocol
+      title: Protocol
+      python_name: napari_vib.widgets.protocol.dock:ProtocolDock
+    - id: napari-vib.read
+      title: Open a stack or a label field
+      python_name: napari_vib.widgets.hooks:get_reader
+    - id: napari-vib.write_labels
+      title: Save labels with their names
+      python_name: napari_vib.widgets.hooks:write_labels
+    - id: napari-vib.write_image
+      title: Save a stack with its voxel size
+      python_name: napari_vib.widgets.hooks:write_image
+    - id: napari-vib.sample_brain
+      title: Synthetic fly brain
+      python_name: napari_vib.widgets.hooks:sample_brain
+    - id: napari-vib.sample_standard
+      title: Synthetic standard brain
+      python_name: napari_vib.widgets.hooks:sample_standard
+  widgets:
+    - command: napari-vib.protocol
+      display_name: Protocol
+  readers:
+    - command: napari-vib.read
+      filename_patterns: ["*.tif", "*.tiff", "*.nrrd", "*.nhdr", "*.nii", "*.nii.gz"]
+      accepts_directories: false
+  writers:
+    - command: napari-vib.write_labels
+      display_name: Labels with names
+      layer_types: [labels]
+      filename_extensions: [.nrrd, .seg.nrrd, .nii, .nii.gz, .tif, .tiff]
+    - command: napari-vib.write_image
+      display_name: Calibrated stack
+      layer_types: [image]
+      filename_extensions: [.nrrd, .nii, .nii.gz, .tif, .tiff]
+  sample_data:
+    - command: napari-vib.sample_brain
+      key: brain
+      display_name: Synthetic fly brain
+    - command: napari-vib.sample_standard
+      key: standard
+      display_name: Synthetic standard brain

@@ -10,7 +10,7 @@ from ..model import LabelField, Stack
 from ..numerics.census import census
 from .average import bright_level
 
-_LONGEST_SIDE = 420  # pixels
+_LONGEST_SIDE = 480  # pixels
 
 
 def outlined_slices(stack: Stack, labels: LabelField | None, count: int) -> list[dict[str, str]]:
@@ -28,7 +28,7 @@ def outlined_slices(stack: Stack, labels: LabelField | None, count: int) -> list
     white, pictures = bright_level(image), []
     for z in np.linspace(start[0], stop[0] - 1, 2 * count + 1)[1::2].round().astype(int).tolist():
         window = z, slice(start[1], stop[1]), slice(start[2], stop[2])
-        grey = (255 * np.clip(np.nan_to_num(image[window] / white), 0, 1) ** 0.8).astype(np.uint8)
+        grey = (215 * np.clip(np.nan_to_num(image[window] / white), 0, 1) ** 0.8).astype(np.uint8)
         rgb = np.array(
             Image.fromarray(grey).resize((width, height), Image.Resampling.BILINEAR).convert("RGB")
         )

@@ -4,6 +4,7 @@ A format is a module with `read_header`, `read_voxels` and `write`, and one line
 """
 
 import math
+import re
 from collections.abc import Iterable
 from dataclasses import replace
 from importlib import import_module
@@ -33,6 +34,7 @@ _FORMATS = {
     ".nii": "nifti",
 }
 SUFFIXES = tuple(_FORMATS)
+LABELS_ENDING = re.compile(r"(^|[ ._-]+)(labels?|seg|segmentation)$", re.IGNORECASE)
 LARGEST_VOLUME = 2**35  # bytes
 MOST_LABELS = 10_000
 
@@ -46,6 +48,10 @@ def is_volume(path: Path) -> bool:
 def stem(path: Path) -> str:
     """The file's name without its format's ending."""
     return path.name[: -len(_suffix(path))]
+
+
+def is_named_as_labels(path: Path) -> bool:
+    return bool(LABELS_ENDING.search(stem(path)))
 
 
 def describe(path: PathLike, *, voxel_size: VoxelSize = None, flip_z: bool = False) -> Header:

@@ -1,9 +1,21 @@
 """A study's folder, its steps, what is out of date, and the runner."""
 
-from .intake import add_files, create_study
+from .intake import add_files, choose_names, choose_template, create_study
 from .overview import Status, status
 from .runner import run
 from .steps import STEPS
 from .study import Brain, Recording, Study
 
-__all__ = ["STEPS", "Brain", "Recording", "Status", "Study", "add_files", "create_study", "run", "status"]
+__all__ = [
+    "STEPS",
+    "Brain",
+    "Recording",
+    "Status",
+    "Study",
+    "add_files",
+    "choose_names",
+    "choose_template",
+    "create_study",
+    "run",
+    "status",
+]

@@ -1,7 +1,5 @@
 """Making a study, and taking files into it."""
 
-import os
-import re
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from itertools import count
@@ -11,10 +9,9 @@ from typing import Any
 from .. import io
 from ..errors import VibError
 from ..io.files import PathLike
+from ..io.volumes import LABELS_ENDING
 from ..model.stack import check_channel
 from .study import Brain, Recording, Study
-
-_LABELS_ENDING = re.compile(r"[ ._-]+(labels?|seg|segmentation)$", re.IGNORECASE)
 
 
 def create_study(
@@ -32,15 +29,14 @@ def create_study(
         raise VibError(
             f"Channels count from 1, so there is no channel {channel}. Choose the one with the stain."
         )
-    study = Study(folder=folder, title=folder.name, channel=channel, names=absolute(names) if names else None)
+    study = Study(folder=folder, title=folder.name, channel=channel)
     if study.layout.study_file.exists():
         raise VibError(f"{study.folder} is a study already. Add to it with 'add', or choose another folder.")
     if study.layout.results.exists():
         raise VibError(
             f"{study.layout.results} exists, and a study would write into it. Choose another folder."
         )
-    if study.names:
-        io.read_names(study.names)
+    choose_names(study, names)
     if template:
         labels = template.labels and absolute(template.labels)
         study.template = template.model_copy(update={"stack": absolute(template.stack), "labels": labels})
@@ -60,7 +56,7 @@ def add_files(study: Study, paths: Iterable[PathLike], **settings: Any) -> list[
     """
     known = {brain.stack for brain in study.brains} | {study.template and study.template.labels}
     files = [path for path in dict.fromkeys(_expanded(paths)) if path not in known]
-    labels = [path for path in files if _seems_labels(path)]
+    labels = [path for path in files if seems_labels(path)]
     taken = {brain.name.casefold() for brain in study.brains}
     added = [
         Brain(stack=path, name=_new_name(study, path, taken), **settings)
@@ -71,6 +67,24 @@ def add_files(study: Study, paths: Iterable[PathLike], **settings: Any) -> list[
     for path in labels:
         _owner(study, path).labels = path
     return added
+
+
+def choose_names(study: Study, table: PathLike | None) -> None:
+    if table:
+        io.read_names(table)
+    study.names = absolute(table) if table else None
+
+
+def choose_template(study: Study, image: PathLike | None) -> None:
+    """If it is one of the study's brains, it keeps its settings and labels. With None, the first brain serves."""
+    study.template = None
+    if image:
+        io.describe(image)
+        study.template = Recording(stack=absolute(image))
+    for brain in study.brains:
+        if image and brain.stack == absolute(image):
+            settings = brain.model_dump(include=set(Recording.model_fields))
+            study.template = Recording(**settings | {"labels": study.own_labels(brain)})
 
 
 def obstacles(study: Study) -> dict[str, str]:
@@ -101,8 +115,8 @@ def _expanded(paths: Iterable[PathLike]) -> Iterator[Path]:
             raise VibError(f"{path} holds no TIFF, NRRD or NIfTI file. Choose the folder with the stacks.")
 
 
-def _seems_labels(path: Path) -> bool:
-    if _LABELS_ENDING.search(io.stem(path)):
+def seems_labels(path: Path) -> bool:
+    if io.is_named_as_labels(path):
         return True
     with suppress(VibError):
         return io.describe(path).holds_labels
@@ -110,11 +124,9 @@ def _seems_labels(path: Path) -> bool:
 
 
 def _owner(study: Study, labels: Path) -> Brain:
-    stem = _LABELS_ENDING.sub("", io.stem(labels)).casefold()
+    stem = LABELS_ENDING.sub("", io.stem(labels)).casefold()
     namesakes = [brain for brain in study.brains if io.stem(brain.stack).casefold() == stem]
-    nearness = [
-        len(os.path.commonprefix([brain.stack.parent.parts, labels.parent.parts])) for brain in namesakes
-    ]
+    nearness = [len(set(brain.stack.parents) & set(labels.parents)) for brain in namesakes]
     if not namesakes or nearness.count(max(nearness)) > 1:
         raise VibError(
             f"{labels} holds labels, but its name does not tell whose. Name it after its stack, as in "

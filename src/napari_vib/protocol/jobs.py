@@ -45,6 +45,8 @@ class Result:
 class Job:
     """One computation, for one brain or for the whole study. `task` and `brain` identify it.
 
+    A task is named after its step, with a suffix if the step has several: `register-warp`.
+
     Attributes
     ----------
     work
@@ -68,6 +70,10 @@ class Job:
     @property
     def key(self) -> tuple[str, str | None]:
         return self.task, self.brain
+
+    @property
+    def step(self) -> str:
+        return self.task.partition("-")[0]
 
 
 StateOf = Callable[[Job], State]

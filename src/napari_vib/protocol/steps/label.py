@@ -42,7 +42,7 @@ def _check_job(study: Study, brain: Brain) -> Job:
         return Result(notes={"summary": "own labels"})
 
     inputs = {"stack": brain.stack, "labels": path, "names": study.names}
-    return Job("own-labels", brain.name, f"Checking the labels of {brain.name}", work, inputs, brain.options)
+    return Job("label-check", brain.name, f"Checking the labels of {brain.name}", work, inputs, brain.options)
 
 
 def _automatic_job(study: Study, brain: Brain, source: Path) -> Job:

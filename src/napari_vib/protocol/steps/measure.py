@@ -22,6 +22,16 @@ class Parameters(Entry):
     )
 
 
+def measured(study: Study, brain: str) -> tuple[list[Volume], list[dict[str, str]]]:
+    """The brain's volumes and pictures, as its job last stored them."""
+    part = _part(study, brain)
+    return [Volume(*row) for row in part["volumes"]], part["pictures"]
+
+
+def _part(study: Study, brain: str | None) -> Any:
+    return json.loads(read_text(study.layout.measurements(brain), "a record"))
+
+
 def _brain_job(study: Study, brain: Brain, labelled: Job, parameters: Parameters) -> Job:
     def work(_: StateOf) -> Result:
         brain.grid().require_voxel_size(str(brain.stack))
@@ -46,9 +56,6 @@ def _report_job(study: Study, per_brain: list[Job]) -> Job:
         "Registration": register.STEP.parameters(study).method,
     }
 
-    def part(brain: str | None) -> Any:
-        return json.loads(read_text(study.layout.measurements(brain), "a record"))
-
     def work(state_of: StateOf) -> Result:
         brains = {brain.name: BrainReport(brain.name, brain.group) for brain in study.brains}
         for job in (*fits, *per_brain):
@@ -56,23 +63,19 @@ def _report_job(study: Study, per_brain: list[Job]) -> Job:
             if state.stage != Stage.DONE:
                 brain.problems = list(dict.fromkeys([*brain.problems, state.reason]))
             elif job.task == "measure":
-                measured = part(brain.name)
-                brain.volumes, brain.pictures = (
-                    [Volume(*row) for row in measured["volumes"]],
-                    measured["pictures"],
-                )
+                brain.volumes, brain.pictures = measured(study, brain.name)
             else:
                 brain.fit = state.notes["fit"]
         rows = [
             (one.name, one.group, *row._asdict().values()) for one in brains.values() for row in one.volumes
         ]
         write_table(study.layout.volumes, [("brain", "group", *Volume._fields), *rows])
-        mean = part(None) if state_of(averaging).notes.get("brains") else {}
+        mean = _part(study, None) if state_of(averaging).notes.get("brains") else {}
         with atomic(study.layout.report) as file:
             file.writelines(
                 text.encode() for text in render_report(study.title, list(brains.values()), mean, settings)
             )
-        return Result([study.layout.volumes, study.layout.report])
+        return Result([study.layout.volumes, study.layout.report], {"summary": "report written"})
 
     shown = {
         "version": 1,
@@ -81,7 +84,12 @@ def _report_job(study: Study, per_brain: list[Job]) -> Job:
         **settings,
     }
     return Job(
-        "report", None, "Writing the report", work, settings=shown, gathers=[*fits, averaging, *per_brain]
+        "measure-report",
+        None,
+        "Writing the report",
+        work,
+        settings=shown,
+        gathers=[*fits, averaging, *per_brain],
     )
 
 

@@ -1,0 +1,113 @@
+"""Small controls that all docks share, so that they look like one family."""
+
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+from qtpy.QtCore import Qt, Signal
+from qtpy.QtWidgets import QFileDialog, QFormLayout, QHBoxLayout, QLabel, QPushButton, QSizePolicy, QWidget
+
+from .. import io
+
+VOLUMES = f"Stacks and labels ({' '.join(f'*{suffix}' for suffix in io.SUFFIXES)})"
+TABLES = "Tables (*.csv *.tsv *.txt)"
+# Each reads well on napari's dark and light theme.
+GOOD, BAD, DOUBTFUL, MUTED = "#3fa65b", "#e5534b", "#c98a1b", "#868e99"
+
+
+def button(text: str, action: Callable[[], Any], tooltip: str = "") -> QPushButton:
+    made = QPushButton(text)
+    made.setToolTip(tooltip)
+    made.clicked.connect(lambda: action())
+    return made
+
+
+def text_label(text: str = "", style: str = "") -> QLabel:
+    """Wraps instead of widening the dock, and never takes the user's names for markup."""
+    label = QLabel(text)
+    label.setTextFormat(Qt.TextFormat.PlainText)
+    label.setWordWrap(True)
+    label.setMinimumWidth(1)
+    label.setStyleSheet(style)
+    return label
+
+
+def heading(text: str) -> QLabel:
+    return text_label(text, "font-weight: bold")
+
+
+def row(*widgets: QWidget, stretch: QWidget | None = None) -> QWidget:
+    made = QWidget()
+    layout = QHBoxLayout(made)
+    layout.setContentsMargins(0, 0, 0, 0)
+    layout.setSpacing(4)
+    for widget in widgets:
+        layout.addWidget(widget, int(widget is stretch))
+    return made
+
+
+def form(parent: QWidget) -> QFormLayout:
+    layout = QFormLayout(parent)
+    layout.setContentsMargins(0, 0, 0, 0)
+    layout.setVerticalSpacing(4)
+    layout.setFieldGrowthPolicy(QFormLayout.FieldGrowthPolicy.AllNonFixedFieldsGrow)
+    return layout
+
+
+def dropped_paths(event: Any) -> list[Path]:
+    return [Path(url.toLocalFile()) for url in event.mimeData().urls() if url.isLocalFile()]
+
+
+class Message(QLabel):
+    """Takes no room while there is nothing to say."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.setTextFormat(Qt.TextFormat.PlainText)
+        self.setWordWrap(True)
+        self.setMinimumWidth(1)
+        self.hide()
+
+    def say(self, text: str = "", color: str = BAD) -> None:
+        self.setStyleSheet(f"color: {color}")
+        # Long paths may break after a separator.
+        self.setText(text.replace("/", "/\u200b").replace("\\", "\\\u200b"))
+        self.setVisible(bool(text))
+
+
+class FilePicker(QWidget):
+    """A file, chosen by a click or a drop. `chosen` carries its path, or None when it is cleared."""
+
+    chosen = Signal(object)
+
+    def __init__(self, title: str, kinds: str, empty: str = "Choose or drop…") -> None:
+        super().__init__()
+        self._title, self._kinds, self._empty = title, kinds, empty
+        self.path: Path | None = None
+        self.browse = button(empty, self._browse)
+        self.browse.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Fixed)
+        self.browse.setStyleSheet("text-align: left")
+        self.clear = button("×", lambda: self.chosen.emit(None), "Do without. The file stays where it is.")
+        self.clear.setFixedWidth(22)
+        layout = QHBoxLayout(self)
+        layout.setContentsMargins(0, 0, 0, 0)
+        layout.addWidget(row(self.browse, self.clear, stretch=self.browse))
+        self.setAcceptDrops(True)
+        self.show_path(None)
+
+    def show_path(self, path: Path | None) -> None:
+        self.path = path
+        self.browse.setText(path.name.replace("&", "&&") if path else self._empty)
+        self.browse.setToolTip(str(path) if path else self._title)
+        self.clear.setVisible(path is not None)
+
+    def dragEnterEvent(self, event: Any) -> None:
+        event.setAccepted(len(dropped_paths(event)) == 1)
+
+    def dropEvent(self, event: Any) -> None:
+        self.chosen.emit(dropped_paths(event)[0])
+
+    def _browse(self) -> None:
+        name, _ = QFileDialog.getOpenFileName(self, self._title, str(self.path or ""), self._kinds)
+        if name:
+            self.chosen.emit(Path(name))

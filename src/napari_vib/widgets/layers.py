@@ -1,0 +1,117 @@
+"""Stacks and label fields as napari layers, in micrometres, and back.
+
+A turned grid is shown in its own axes. The layer's metadata keep what napari has no place for.
+"""
+
+from dataclasses import replace
+from itertools import cycle
+from typing import Any
+
+import numpy as np
+from napari.utils import DirectLabelColormap
+
+from ..analysis.average import bright_level
+from ..errors import VibError
+from ..model import Grid, LabelField, Neuropils, Source, Stack
+from ..numerics.census import census
+
+LayerData = tuple[np.ndarray, dict[str, Any], str]
+KEY = "napari-vib"
+_SIGNAL_COLORS = ("green", "magenta", "cyan", "yellow", "red", "blue")
+
+
+def placement(grid: Grid) -> dict[str, Any]:
+    return {
+        "scale": grid.spacing,
+        "translate": tuple((np.transpose(grid.direction) @ grid.origin).tolist()),
+        "units": ("µm",) * 3,
+        "axis_labels": ("z", "y", "x"),
+    }
+
+
+def image_layer(stack: Stack, name: str, colormap: str = "gray", **options: Any) -> LayerData:
+    """The stack's first channel."""
+    image = stack.data[0]
+    limits = min(0.0, float(np.nanmin(image[len(image) // 2], initial=0))), bright_level(image)
+    look = {"name": name, "colormap": colormap, "blending": "additive", "contrast_limits": limits}
+    return image, look | placement(stack.grid) | {"metadata": {KEY: {"grid": stack.grid}}} | options, "image"
+
+
+def channel_colors(channels: int, stain: int) -> dict[int, str]:
+    """By channel, from the bottom layer up: the stain in grey, and each other in a colour."""
+    stain = min(stain, channels)
+    signals = (number for number in range(1, channels + 1) if number != stain)
+    return {stain: "gray"} | dict(zip(signals, cycle(_SIGNAL_COLORS)))
+
+
+def channel_layers(stack: Stack, name: str, stain: int = 1) -> list[LayerData]:
+    return [
+        image_layer(stack.channel(number), name + f" ch{number}" * (stack.channels > 1), color)
+        for number, color in channel_colors(stack.channels, stain).items()
+    ]
+
+
+def labels_layer(labels: LabelField, name: str, **options: Any) -> LayerData:
+    known = {"grid": labels.grid, "neuropils": labels.neuropils, "provenance": labels.provenance}
+    metadata = {KEY: known | {"extents": census(labels.data)}}
+    look = {
+        "name": name,
+        "colormap": colormap_of(labels.neuropils),
+        "features": features_of(labels.neuropils),
+    }
+    return labels.data, look | placement(labels.grid) | {"metadata": metadata} | options, "labels"
+
+
+def colormap_of(neuropils: Neuropils) -> DirectLabelColormap:
+    colors: dict[int | None, Any] = {neuropil.value: neuropil.color for neuropil in neuropils}
+    return DirectLabelColormap(color_dict=colors | {0: "transparent", None: "white"})
+
+
+def features_of(neuropils: Neuropils) -> dict[str, list]:
+    """With these, napari's status bar names the neuropil under the cursor."""
+    return {"index": [one.value for one in neuropils], "name": [one.name for one in neuropils]}
+
+
+def grid_of(shape: tuple[int, ...], state: dict[str, Any]) -> Grid:
+    """The grid of a layer with this state: the one it was read with, unless it has been moved since."""
+    if len(shape) not in (2, 3) or state.get("rgb") or state.get("multiscale"):
+        raise VibError(f"'{state['name']}' is no plain 2D or 3D layer. Split it into single channels first.")
+    sizes = np.array([_micrometres(unit) for unit in state.get("units") or [None] * len(shape)])
+    flat = 3 - len(shape)
+    scale, translate = (
+        (1,) * flat + tuple(state["scale"] * sizes),
+        (0,) * flat + tuple(state["translate"] * sizes),
+    )
+    shape = (1,) * flat + shape
+    if known := state.get("metadata", {}).get(KEY):
+        grid, was = known["grid"], placement(known["grid"])
+        if grid.shape == shape and np.allclose([scale, translate], [was["scale"], was["translate"]]):
+            return grid
+    calibrated = not np.allclose(np.abs(scale), 1) or "pixel" not in str(state.get("units", "pixel"))
+    return Grid(shape, np.abs(scale), translate, np.diag(np.sign(scale)), calibrated=calibrated)
+
+
+def to_stack(data: Any, state: dict[str, Any]) -> Stack:
+    grid = grid_of(data.shape, state)
+    return Stack(np.asarray(data).reshape(grid.shape), grid, f"'{state['name']}'")
+
+
+def to_labels(data: Any, state: dict[str, Any]) -> LabelField:
+    """A neuropil that has changed since the layer was made counts as drawn."""
+    grid, known = grid_of(data.shape, state), state.get("metadata", {}).get(KEY, {})
+    voxels = np.asarray(data).reshape(grid.shape)
+    extents = census(voxels)
+    if min(extents, default=1) < 0:
+        raise VibError(f"'{state['name']}' holds negative values, which no neuropil can have. Erase them.")
+    provenance = {
+        value: old if extents.get(value) == known["extents"].get(value) else replace(old, source=Source.DRAWN)
+        for value, old in known.get("provenance", {}).items()
+    }
+    neuropils = known.get("neuropils", Neuropils()).including(extents)
+    voxels = voxels.astype(np.min_scalar_type(max((one.value for one in neuropils), default=0)), copy=False)
+    return LabelField(voxels, grid, neuropils, provenance, f"'{state['name']}'")
+
+
+def _micrometres(unit: Any) -> float:
+    """The size of a layer's unit; pixels count as micrometres."""
+    return float((1 * unit).to("µm").magnitude) if unit is not None and unit.is_compatible_with("µm") else 1.0

@@ -1,0 +1,1 @@
+"""The Protocol dock, which leads through a study step by step."""

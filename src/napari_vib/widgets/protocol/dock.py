@@ -1,0 +1,199 @@
+"""The dock's frame: the steps along the top, the brains, the current step's page, and the way on."""
+
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from qtpy.QtCore import Qt, QTimer
+from qtpy.QtWidgets import QFileDialog, QPushButton, QSizePolicy, QVBoxLayout, QWidget
+from superqt import QElidingLabel
+
+from ...protocol import STEPS
+from ...protocol.jobs import Stage
+from ..controls import BAD, DOUBTFUL, MUTED, Message, button, dropped_paths, row, text_label
+from ..tasks import ProgressRow
+from . import views
+from .brain_table import BrainTable
+from .session import Session
+from .showcase import Showcase
+from .step_pages import PAGES, StepPage
+from .study_page import StudyPage
+
+_SUMMARIES = {"study": "Drop your stacks in, then choose the stain channel and a template."}
+_SUMMARIES |= {step.name: step.summary for step in STEPS}
+
+
+class ProtocolDock(QWidget):
+    def __init__(self, napari_viewer: Any) -> None:
+        super().__init__()
+        self.session, self.showcase, self.step = Session(self), Showcase(self, napari_viewer), "study"
+        self.table = BrainTable(self.session)
+        self.pages: dict[str, Any] = {"study": StudyPage(self.session, lambda: self.table.selected)}
+        for step in STEPS:
+            self.pages[step.name] = PAGES.get(step.name, StepPage)(
+                self.session, lambda: self.table.selected, step
+            )
+
+        self._title, self._summary, self.message = (
+            QElidingLabel(),
+            text_label(style=f"color: {MUTED}"),
+            Message(),
+        )
+        self._title.setTextFormat(Qt.TextFormat.PlainText)
+        self._title.setStyleSheet("font-weight: bold")
+        self.tabs = {name: self._tab(name) for name in self.pages}
+        self.progress = ProgressRow(self.session.runner, "Checking the study")
+        self.previous, self.next = (
+            button("‹ Previous", partial(self._walk, -1)),
+            button("Next ›", partial(self._walk, 1)),
+        )
+        self.run_all = button("Run all", self.session.run, "Bring every step up to date")
+        new = button("New…", self._create, "Start a study in a folder of your choice")
+        layout = QVBoxLayout(self)
+        layout.setSpacing(5)
+        layout.addWidget(row(self._title, new, button("Open…", self._open), stretch=self._title))
+        layout.addWidget(row(*self.tabs.values()))
+        layout.addWidget(self._summary)
+        layout.addWidget(self.table, 1)
+        for part in (
+            self.message,
+            *self.pages.values(),
+            ProgressRow(self.showcase.loader, "Loading"),
+            self.progress,
+        ):
+            layout.addWidget(part)
+        layout.addWidget(row(self.previous, self.run_all, self.next))
+        self.setSizePolicy(QSizePolicy.Policy.Preferred, QSizePolicy.Policy.Expanding)
+        self.setMinimumWidth(330)
+        self.setAcceptDrops(True)
+
+        # Arrow keys run through the list faster than stacks load.
+        self._settled = QTimer(self)
+        self._settled.setSingleShot(True)
+        self._settled.timeout.connect(self._show)
+        self.table.itemSelectionChanged.connect(self._look_again)
+        self.session.changed.connect(self._study_changed)
+        self.session.status_changed.connect(self._refresh)
+        self.session.runner.busy_changed.connect(self._running_changed)
+        self.session.ran.connect(self._ran)
+        self.session.failed.connect(self._fail)
+        self.showcase.loader.failed.connect(self._fail)
+        self.pages["study"].template_wanted.connect(self._show_template)
+        self._error = ""
+        self.go_to("study")
+
+    @property
+    def busy(self) -> bool:
+        workers = self.session.runner, self.session.checker, self.showcase.loader
+        return self._settled.isActive() or any(worker.busy for worker in workers)
+
+    def go_to(self, step: str) -> None:
+        self.step = step
+        self.table.show_step(step)
+        for name, page in self.pages.items():
+            page.setVisible(name == step)
+        self._summary.setText(_SUMMARIES[step])
+        self._look_again()
+
+    def dragEnterEvent(self, event: Any) -> None:
+        event.setAccepted(bool(dropped_paths(event)))
+
+    def dropEvent(self, event: Any) -> None:
+        self.go_to("study")
+        self.session.take(dropped_paths(event))
+
+    def _tab(self, name: str) -> QPushButton:
+        tab = button("", partial(self.go_to, name), name.capitalize())
+        tab.setCheckable(True)
+        tab.setStyleSheet("QPushButton:checked { font-weight: bold }")
+        return tab
+
+    def _needed_steps(self) -> list[str]:
+        """Those that have something to do, given the study's choices."""
+        study, status = self.session.study, self.session.status
+        if not (study and study.brains):
+            return ["study"]
+        return [
+            name
+            for name in self.pages
+            if name in ("study", self.step) or not status.brains or status.of_step(name)
+        ]
+
+    def _walk(self, by: int) -> None:
+        steps = self._needed_steps()
+        self.go_to(steps[steps.index(self.step) + by])
+
+    def _study_changed(self) -> None:
+        self._error = ""
+        if self.step not in self._needed_steps():
+            self.go_to("study")
+        self._refresh()
+        self.pages["study"].refresh()
+
+    def _look_again(self) -> None:
+        self._error = ""
+        self._refresh()
+        self.pages["study"].refresh()
+        self._settled.start(150)
+
+    def _running_changed(self, running: bool) -> None:
+        self._error = ""
+        self._refresh()
+
+    def _ran(self) -> None:
+        if not self.table.selected:
+            self.table.selectRow(0)
+        if problems := self.session.status.problems:
+            self._fail(
+                problems[0] + f" (And {len(problems) - 1} more: click a failed brain.)" * (len(problems) > 1)
+            )
+        self._settled.start(0)
+
+    def _fail(self, message: str) -> None:
+        self._error = message
+        self._refresh()
+
+    def _refresh(self) -> None:
+        study, steps, running = self.session.study, self._needed_steps(), self.session.runner.busy
+        has_brains = bool(study and study.brains)
+        self._title.setText(study.title if study else "No study yet")
+        self._title.setToolTip(str(study.folder) if study else "")
+        for number, (name, tab) in enumerate(self.tabs.items(), 1):
+            tab.setText(f"{number}  {name.capitalize()}" if name == self.step else str(number))
+            tab.setChecked(name == self.step)
+            tab.setEnabled(has_brains or name == "study")
+            tab.setMaximumWidth(1000 if name == self.step else 32)
+        self.previous.setEnabled(self.step != steps[0])
+        self.next.setEnabled(self.step != steps[-1])
+        self.run_all.setEnabled(has_brains and not running)
+        self.pages[self.step].setEnabled(not running)
+        if self.step != "study":  # which may hold half-typed text
+            self.pages[self.step].refresh()
+        state = self.table.state_of(self.table.selected[0]) if len(self.table.selected) == 1 else None
+        if self._error or not state or state.stage != Stage.STALE:
+            self.message.say(self._error or (state.reason if state else ""), BAD)
+        else:
+            self.message.say(f"Out of date: {state.reason}.", DOUBTFUL)
+
+    def _show(self) -> None:
+        study, status, brains = self.session.study, self.session.status, self.table.selected
+        if study and self.step == "average":
+            self.showcase.show(partial(views.average, study, status))
+        elif study and len(brains) == 1 and self.step in views.OF_BRAIN:
+            if self.session.checker.busy and not status.brains:
+                self._settled.start(100)  # what to show depends on what is up to date
+                return
+            self.showcase.show(partial(views.OF_BRAIN[self.step], study, brains[0], status))
+
+    def _show_template(self) -> None:
+        if study := self.session.study:
+            self.table.clearSelection()
+            self.showcase.show(partial(views.template, study))
+
+    def _create(self) -> None:
+        if name := QFileDialog.getExistingDirectory(self, "Choose or make a folder for the new study"):
+            self.session.create(Path(name))
+
+    def _open(self) -> None:
+        if name := QFileDialog.getExistingDirectory(self, "Choose a study's folder"):
+            self.session.open(name)

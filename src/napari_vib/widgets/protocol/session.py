@@ -1,0 +1,128 @@
+"""The open study and its state: the model that the dock's parts listen to."""
+
+from collections.abc import Callable, Sequence
+from itertools import count
+from pathlib import Path
+
+from qtpy.QtCore import QObject, Signal
+
+from ... import protocol
+from ...errors import VibError
+from ...io.files import PathLike
+from ...protocol import Status, Study
+from ...protocol.intake import absolute, obstacles
+from ...protocol.jobs import Job, State
+from ..tasks import Worker
+
+
+class Session(QObject):
+    """Every change is saved at once. `obstacles` are the faults that the stacks' headers show, by brain."""
+
+    changed = Signal()
+    status_changed = Signal()
+    ran = Signal()
+    failed = Signal(str)
+
+    def __init__(self, parent: QObject) -> None:
+        super().__init__(parent)
+        self.study: Study | None = None
+        self.status = Status({}, {})
+        self.obstacles: dict[str, str] = {}
+        self.runner, self.checker = Worker(self), Worker(self)
+        self.runner.failed.connect(self.failed)
+        self.checker.failed.connect(self.failed)
+        self.runner.busy_changed.connect(self._check_after_run)
+
+    def open(self, folder: PathLike) -> None:
+        self._try(lambda: Study.open(folder))
+
+    def create(self, folder: Path) -> None:
+        self._try(lambda: protocol.create_study(folder))
+
+    def edit(self, change: Callable[[Study], object], near: Path | None = None) -> None:
+        """Change the study. If there is none yet, one is made beside the file `near`."""
+
+        def edited() -> Study:
+            if self.study is None:
+                if near is None:
+                    raise VibError("There is no study yet. Drop some stacks here first.")
+                study = Study(folder=_unused_folder(absolute(near).parent), title=absolute(near).parent.name)
+                change(study)
+                study.save()
+                return study
+            with Study.editing(self.study.folder) as study:
+                change(study)
+            return study
+
+        self._try(edited)
+
+    def take(self, paths: Sequence[Path]) -> None:
+        """Whatever was dropped: a study, or stacks, their labels and a table of names."""
+        first = paths[0]
+        if first.name == "study.toml" or (first / "study.toml").exists():
+            self.open(first)
+            return
+        tables = [path for path in paths if path.suffix.lower() in (".csv", ".tsv")]
+
+        def add(study: Study) -> None:
+            protocol.add_files(study, [path for path in paths if path not in tables])
+            if tables:
+                protocol.choose_names(study, tables[0])
+
+        self.edit(add, near=first)
+
+    def run(self, step: str | None = None) -> None:
+        """One step with all that it needs, or else all steps."""
+        if study := self.study:
+            self.checker.cancel()
+
+            def finished(job: Job, state: State) -> None:
+                self.runner.post(self._note, job, state)
+
+            self.runner.start(
+                lambda: protocol.run(Study.open(study.folder), only=step, finished=finished), self._ran
+            )
+
+    def check(self) -> None:
+        """Look again at what is out of date."""
+        if study := self.study:
+            self.checker.start(lambda: (protocol.status(study), obstacles(study)), self._checked)
+
+    def _try(self, make: Callable[[], Study]) -> None:
+        if self.runner.busy:
+            self.failed.emit("The study is running. Wait for it, or press Cancel.")
+            return
+        try:
+            study = make()
+        except VibError as error:
+            self.changed.emit()  # puts the controls back
+            self.failed.emit(str(error))
+            return
+        if not self.study or self.study.folder != study.folder:
+            self.status, self.obstacles = Status({}, {}), {}
+        self.study = study
+        self.changed.emit()
+        self.check()
+
+    def _note(self, job: Job, state: State) -> None:
+        states = self.status.shared if job.brain is None else self.status.brains.setdefault(job.brain, {})
+        states[job.step] = state
+        self.status_changed.emit()
+
+    def _ran(self, status: Status) -> None:
+        self.checker.cancel()  # this status also knows of failures that a full disk could not record
+        self._checked((status, self.obstacles))
+        self.ran.emit()
+
+    def _check_after_run(self, busy: bool) -> None:
+        if not busy:
+            self.check()
+
+    def _checked(self, found: tuple[Status, dict[str, str]]) -> None:
+        self.status, self.obstacles = found
+        self.status_changed.emit()
+
+
+def _unused_folder(parent: Path) -> Path:
+    names = ("vib-study" if number == 1 else f"vib-study-{number}" for number in count(1))
+    return next(parent / name for name in names if not (parent / name).exists())

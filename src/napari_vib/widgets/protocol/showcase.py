@@ -1,0 +1,40 @@
+"""The layers that the dock has put in the viewer. It replaces those, and never touches others."""
+
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+
+from qtpy.QtCore import QObject
+
+from ..layers import LayerData
+from ..tasks import Worker
+
+
+class Showcase(QObject):
+    def __init__(self, parent: QObject, viewer: Any) -> None:
+        super().__init__(parent)
+        self._viewer, self.loader = viewer, Worker(self)
+        self._layers: list[Any] = []
+
+    def show(self, load: Callable[[], list[LayerData]]) -> None:
+        self.loader.start(load, self._replace)
+
+    def _replace(self, layers: list[LayerData]) -> None:
+        viewer = self._viewer
+        before = viewer.layers.extent.world.tolist() if len(viewer.layers) else None
+        point, centre, zoom = viewer.dims.point, viewer.scene.camera.center, viewer.scene.camera.zoom
+        for layer in self._layers:
+            if layer in viewer.layers:
+                viewer.layers.remove(layer)
+        self._layers = [getattr(viewer, f"add_{kind}")(data, **options) for data, options, kind in layers]
+        for layer, (_, _, kind) in zip(self._layers, layers, strict=True):
+            if kind == "labels":
+                layer.contour, layer.opacity, layer.editable = max(1, max(layer.data.shape) // 500), 1, False
+                layer.events.paint.connect(partial(self._release, layer.unique_id))
+        if layers and viewer.layers.extent.world.tolist() == before:  # the same place, to compare brains
+            viewer.dims.point, viewer.scene.camera.center, viewer.scene.camera.zoom = point, centre, zoom
+        viewer.canvas.overlays.scale_bar.visible = True
+
+    def _release(self, painted: object, _: object) -> None:
+        """A layer that the user has painted on is hers."""
+        self._layers = [layer for layer in self._layers if layer.unique_id != painted]

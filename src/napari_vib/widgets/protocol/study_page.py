@@ -1,0 +1,100 @@
+"""The Study step: stacks, stain channel and template."""
+
+from collections.abc import Callable
+from pathlib import Path
+
+from qtpy.QtCore import Signal
+from qtpy.QtWidgets import QFileDialog, QSpinBox, QVBoxLayout, QWidget
+
+from ... import protocol
+from ...protocol import Brain
+from ...protocol.intake import absolute
+from ..controls import TABLES, VOLUMES, FilePicker, button, form, heading, row
+from .brain_settings import BrainSettings, VoxelSize
+from .session import Session
+
+
+class StudyPage(QWidget):
+    template_wanted = Signal()
+
+    def __init__(self, session: Session, selected: Callable[[], list[Brain]]) -> None:
+        super().__init__()
+        self._session, self._selected = session, selected
+        self.add = button("Add stacks…", self._add)
+        self.remove = button(
+            "Remove", self._remove, "Take the selected brains out of the study. No file is deleted."
+        )
+        self.settings = BrainSettings(session, selected)
+        self.channel = QSpinBox()
+        self.channel.setRange(1, 99)
+        self.channel.setKeyboardTracking(False)
+        self.channel.setToolTip("The channel with the neuropil stain (such as nc82), counted from 1")
+        self.template = FilePicker("The standard brain's stain", VOLUMES, "The first brain")
+        self.template_size = VoxelSize()
+        self.template_labels = FilePicker("The standard brain's labels", VOLUMES)
+        self.names = FilePicker(
+            "A table of values and names, for labels that carry none", TABLES, "From the labels"
+        )
+        self.show_template = button("Show", self.template_wanted.emit, "Show the template with its labels")
+
+        common = QWidget()
+        self._rows = form(common)
+        self._rows.addRow(heading("All brains"))
+        self._rows.addRow("Stain channel", self.channel)
+        self._rows.addRow("Template", row(self.template, self.show_template, stretch=self.template))
+        self._rows.addRow("Its voxel (µm)", self.template_size)
+        self._rows.addRow("Its labels", self.template_labels)
+        self._rows.addRow("Names", self.names)
+        layout = QVBoxLayout(self)
+        layout.setContentsMargins(0, 0, 0, 0)
+        for part in (row(self.add, self.remove), self.settings, common):
+            layout.addWidget(part)
+
+        self.channel.valueChanged.connect(
+            lambda number: session.edit(lambda study: setattr(study, "channel", number))
+        )
+        self.template.chosen.connect(
+            lambda path: session.edit(lambda study: protocol.choose_template(study, path), path)
+        )
+        self.template_size.chosen.connect(
+            lambda size: session.edit(lambda study: setattr(study.reference, "voxel_size_xyz", size))
+        )
+        self.template_labels.chosen.connect(self._choose_template_labels)
+        self.names.chosen.connect(
+            lambda path: session.edit(lambda study: protocol.choose_names(study, path), path)
+        )
+
+    def refresh(self) -> None:
+        study = self._session.study
+        template = study.template if study else None
+        reference = study.reference if study and (template or study.brains) else None
+        self.remove.setEnabled(bool(self._selected()))
+        self.settings.refresh()
+        self.channel.blockSignals(True)
+        self.channel.setValue(study.channel if study else 1)
+        self.channel.blockSignals(False)
+        self.channel.setEnabled(study is not None)
+        self.template.show_path(template.stack if template else None)
+        self.template_size.show_size(template)
+        known = all(box.value() for box in self.template_size.boxes)
+        self._rows.setRowVisible(
+            self.template_size, bool(template and (template.voxel_size_xyz or not known))
+        )
+        self.template_labels.show_path(study.own_labels(reference) if study and reference else None)
+        self.template_labels.setEnabled(reference is not None)
+        self.show_template.setEnabled(reference is not None)
+        self.names.show_path(study.names if study else None)
+
+    def _add(self) -> None:
+        names, _ = QFileDialog.getOpenFileNames(self, "Add stacks", "", VOLUMES)
+        if names:
+            self._session.take([Path(name) for name in names])
+
+    def _remove(self) -> None:
+        names = {brain.name for brain in self._selected()}
+        self._session.edit(
+            lambda study: setattr(study, "brains", [one for one in study.brains if one.name not in names])
+        )
+
+    def _choose_template_labels(self, path: Path | None) -> None:
+        self._session.edit(lambda study: setattr(study.reference, "labels", path and absolute(path)))

@@ -1,0 +1,128 @@
+"""Long work in a thread, with progress and Cancel, so that the window never freezes."""
+
+import logging
+import threading
+import time
+from collections.abc import Callable
+from contextlib import suppress
+from functools import partial
+from typing import Any
+
+from qtpy.QtCore import QCoreApplication, QObject, Qt, Signal
+from qtpy.QtWidgets import QHBoxLayout, QProgressBar, QPushButton, QVBoxLayout, QWidget
+from superqt import QElidingLabel
+
+from .. import progress
+from ..errors import VibError
+
+_log = logging.getLogger(__name__)
+_REPORT_INTERVAL = 0.05  # seconds
+
+
+class Worker(QObject):
+    """Runs one function at a time. Starting another cancels the one before, whose result is dropped."""
+
+    progressed = Signal(float, str)
+    failed = Signal(str)
+    busy_changed = Signal(bool)
+    _posted = Signal(object)
+
+    def __init__(self, parent: QObject) -> None:
+        super().__init__(parent)
+        self.busy = False
+        # A list, so that the handler below needs no reference to this object once it is destroyed.
+        self._cancelled = cancelled = [threading.Event()]
+        self._posted.connect(self._call, Qt.ConnectionType.QueuedConnection)  # type: ignore[call-arg]
+        self.destroyed.connect(lambda: cancelled[0].set())
+        if application := QCoreApplication.instance():
+            application.aboutToQuit.connect(self.cancel)
+
+    def start(self, work: Callable[[], Any], done: Callable[[Any], None] = lambda result: None) -> None:
+        """Call `work` in a thread, and then `done` with its result in the window's."""
+        self.cancel()
+        self._cancelled[0] = cancelled = threading.Event()
+        self._set_busy(True)
+        threading.Thread(target=self._run, args=(work, done, cancelled), name="napari-vib worker").start()
+
+    def cancel(self) -> None:
+        self._cancelled[0].set()
+
+    def post(self, action: Callable[..., Any], *arguments: Any) -> None:
+        """From the work's thread, have something called in the window's."""
+        with suppress(RuntimeError):  # the window has gone
+            self._posted.emit(partial(action, *arguments))
+
+    def _run(self, work: Callable[[], Any], done: Callable[[Any], None], cancelled: threading.Event) -> None:
+        reported = 0.0
+
+        def listen(fraction: float, activity: str) -> None:
+            nonlocal reported
+            if cancelled.is_set() or not threading.main_thread().is_alive():
+                raise progress.Cancelled
+            if time.monotonic() - reported > _REPORT_INTERVAL:
+                reported = time.monotonic()
+                self.post(lambda: self.progressed.emit(fraction, activity))
+
+        outcome: Callable[[], Any] | None = None
+        try:
+            with progress.watch(listen):
+                outcome = partial(done, work())
+        except progress.Cancelled:
+            pass
+        except Exception as error:
+            outcome = partial(self._fail, explain(error))
+        self.post(self._finish, cancelled, outcome)
+
+    def _finish(self, cancelled: threading.Event, outcome: Callable[[], Any] | None) -> None:
+        if cancelled is self._cancelled[0]:
+            self._set_busy(False)
+            if outcome and not cancelled.is_set():
+                outcome()
+
+    def _fail(self, message: str) -> None:
+        self.failed.emit(message)
+
+    def _set_busy(self, busy: bool) -> None:
+        self.busy = busy
+        self.busy_changed.emit(busy)
+
+    def _call(self, action: Callable[[], Any]) -> None:
+        action()
+
+
+def explain(error: Exception) -> str:
+    if isinstance(error, VibError):
+        return str(error)
+    if isinstance(error, MemoryError):
+        return "There is not enough free memory for this. Close other layers or programs."
+    _log.error("A task failed", exc_info=error)
+    return f"napari-vib met a fault ({error!r}). Please report it."
+
+
+class ProgressRow(QWidget):
+    """Visible only while its worker is busy."""
+
+    def __init__(self, worker: Worker, activity: str = "Working") -> None:
+        super().__init__()
+        self._activity, self._label, self._bar = activity, QElidingLabel(), QProgressBar()
+        self._label.setTextFormat(Qt.TextFormat.PlainText)
+        self.cancel = QPushButton("Cancel")
+        self.cancel.clicked.connect(worker.cancel)
+        line, lines = QHBoxLayout(), QVBoxLayout(self)
+        line.addWidget(self._bar, 1)
+        line.addWidget(self.cancel)
+        lines.setContentsMargins(0, 0, 0, 0)
+        lines.setSpacing(2)
+        lines.addWidget(self._label)
+        lines.addLayout(line)
+        worker.progressed.connect(self._show)
+        worker.busy_changed.connect(self._begin)
+        self.hide()
+
+    def _begin(self, busy: bool) -> None:
+        self._show(0, "")
+        self.setVisible(busy)
+
+    def _show(self, fraction: float, activity: str) -> None:
+        self._label.setText(f"{activity or self._activity}…")
+        self._bar.setValue(round(100 * fraction))

@@ -1,0 +1,17 @@
+"""Starting napari with the Protocol dock."""
+
+import napari
+
+from ..protocol import Study
+
+
+def launch(study: Study | None, step: str | None = None) -> None:
+    """If `step` is given, it is shown with the first brain."""
+    viewer = napari.Viewer()
+    _, dock = viewer.window.add_plugin_dock_widget("napari-vib", "Protocol")
+    if study:
+        dock.session.open(study.folder)
+    if step:
+        dock.go_to(step)
+        dock.table.selectRow(0)
+    napari.run()
