@@ -15,6 +15,7 @@ from .model import Neuropil as Neuropil
 from .model import Neuropils as Neuropils
 from .model import Stack as Stack
 from .model import Transform as Transform
+from .protocol import Brain as Brain
 from .protocol import Recording as Recording
 from .protocol import Study as Study
 from .protocol import add_files as add_files

@@ -9,7 +9,7 @@ UNLABELLED = "unlabelled"
 
 
 class Volume(NamedTuple):
-    """`volume_um3` is None, not 0, where there is nothing to measure. `complete` is False if part is missing."""
+    """The volume is None, not 0, if there is nothing to measure. `complete`: no part is missing."""
 
     neuropil: str
     volume_um3: float | None

@@ -1,7 +1,7 @@
 """The command line. Commands import what they need when they run, so that `--help` answers at once."""
 
 import sys
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 
 import typer
@@ -10,13 +10,14 @@ from ..errors import VibError
 from . import files, studies
 
 app = typer.Typer(
-    help="Label, register, average and measure insect brains.\n\nWith no command, or only a study's folder, it opens napari.",
+    help="Label, register, average and measure insect brains.\n\n"
+    "With no command, or only a study's folder, it opens napari.",
     add_completion=False,
     rich_markup_mode=None,
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-_COMMANDS = {
+_COMMANDS: dict[str, Callable[..., None]] = {
     "open": studies.open_window,
     "demo": studies.demo,
     "init": studies.init,

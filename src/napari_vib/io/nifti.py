@@ -19,7 +19,7 @@ _COMMENT = 6  # the extension code for free text
 def read_header(path: Path) -> Header:
     image: Any = nibabel.load(path)
     header = image.header
-    x, y, z, time_points, *others = (*image.shape, 1, 1, 1)
+    x, y, z, time_points, *others = [*image.shape, 1, 1, 1]
     stored = math.prod(image.shape) * image.get_data_dtype().itemsize
     require_bytes(path, stored, compressed=path.suffix.lower() == ".gz")
     unit = header.get_xyzt_units()[0]
@@ -30,7 +30,9 @@ def read_header(path: Path) -> Header:
     matrix[:3] = np.vectorize(lambda number: float(f"{number:.7g}"))(matrix[:3] * size)
     grid = Grid.from_matrix((z, y, x), reverse_axes(matrix), anatomical=anatomical, file_unit=1000)
     comments = [part.content.rstrip(b"\0") for part in header.extensions if part.get_code() == _COMMENT]
-    fields = next((json.loads(text) for text in comments if text.startswith(b'{"Segment')), {})
+    fields: dict[str, str] = next(
+        (json.loads(text) for text in comments if text.startswith(b'{"Segment')), {}
+    )
     scaled = (image.dataobj.slope, image.dataobj.inter) != (1, 0)
     dtype = np.dtype(np.float32) if scaled else image.get_data_dtype()
     return Header(grid, dtype, math.prod(others), time_points, fields=fields)

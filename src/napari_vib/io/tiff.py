@@ -105,6 +105,9 @@ def _all_series(tiff: Any) -> list[Any]:
 
 
 def _require_whole(tiff: Any, series: Any, path: Path) -> None:
+    first = tiff.pages.first
+    if _number_at(tiff, first.offset, tiff.tiff.tagnoformat) > len(first.tags):
+        raise ValueError("its description is missing")
     if series.dataoffset is not None:
         require_bytes(path, series.dataoffset + series.nbytes)
     else:
@@ -116,10 +119,13 @@ def _require_whole(tiff: Any, series: Any, path: Path) -> None:
         plane = series.keyframe.size
         if series.size < tiff.imagej_metadata.get("images", 1) * plane:
             raise ValueError(f"it holds fewer than its {tiff.imagej_metadata['images']} planes")
-    elif series.kind != "shaped":
-        tiff.filehandle.seek(tiff.pages.next_page_offset)
-        if struct.unpack(tiff.tiff.offsetformat, tiff.filehandle.read(tiff.tiff.offsetsize))[0]:
-            raise ValueError("its last pages are missing")
+    elif series.kind != "shaped" and _number_at(tiff, tiff.pages.next_page_offset, tiff.tiff.offsetformat):
+        raise ValueError("its last pages are missing")
+
+
+def _number_at(tiff: Any, offset: int, layout: str) -> int:
+    tiff.filehandle.seek(offset)
+    return struct.unpack(layout, tiff.filehandle.read(struct.calcsize(layout)))[0]
 
 
 def _roles(axes: str, path: Path) -> str:

@@ -80,7 +80,7 @@ class LabelField:
             )
         data = np.zeros(grid.shape, self.data.dtype)
         turned = np.flip(
-            self.data.transpose(np.abs(turn).argmax(axis=1)), np.flatnonzero(turn.sum(axis=1) < 0).tolist()
+            self.data.transpose(np.abs(turn).argmax(axis=1)), tuple(np.flatnonzero(turn.sum(axis=1) < 0))
         )
         data[tuple(map(slice, corners.min(axis=0), corners.max(axis=0) + 1))] = turned
         return self.moved(data, grid)

@@ -29,9 +29,9 @@ def kernel(function: F) -> F:
     return cast(F, numba.njit(cache=True, nogil=True, fastmath=_FAST_MATH, error_model="numpy")(function))
 
 
-def inline(function: F) -> F:
-    """A small piece of a kernel."""
-    return cast(F, numba.njit(forceinline=True, fastmath=_FAST_MATH, error_model="numpy")(function))
+def inline(function: Callable[..., Any]) -> Callable[..., Any]:
+    """A small piece of a kernel. Numba compiles it for whichever widths of number it is given."""
+    return numba.njit(forceinline=True, fastmath=_FAST_MATH, error_model="numpy")(function)
 
 
 def in_slabs(work: Callable[..., Any], shape: tuple[int, ...], *arguments: Any) -> None:

@@ -55,14 +55,16 @@ def _move_back(start: int, stop: int, field: np.ndarray, points: np.ndarray) -> 
     for i in range(start, stop):
         goal_z, goal_y, goal_x = points[i, 0], points[i, 1], points[i, 2]
         z, y, x = goal_z, goal_y, goal_x
-        rate, previous = 1.0, np.inf
+        rate, last_z, last_y, last_x = 1.0, 0.0, 0.0, 0.0
         for _ in range(_MOST_STEPS):
             at_z, at_y, at_x = _moved(field, z, y, x)
-            miss = (at_z - goal_z) ** 2 + (at_y - goal_y) ** 2 + (at_x - goal_x) ** 2
-            if miss > 0.8 * previous:
-                rate = max(0.7 * rate, 0.25)
-            z, y, x = z + rate * (goal_z - at_z), y + rate * (goal_y - at_y), x + rate * (goal_x - at_x)
+            dz, dy, dx = goal_z - at_z, goal_y - at_y, goal_x - at_x
+            miss = dz * dz + dy * dy + dx * dx
+            agreement = dz * last_z + dy * last_y + dx * last_x
+            if last_z or last_y or last_x:
+                rate = min(1.2 * rate, 1.0) if agreement > 0.7 * miss else max(0.7 * rate, 0.1)
+            z, y, x = z + rate * dz, y + rate * dy, x + rate * dx
             if miss < _TOLERANCE**2:
                 break
-            previous = miss
+            last_z, last_y, last_x = dz, dy, dx
         points[i, 0], points[i, 1], points[i, 2] = z, y, x

@@ -24,8 +24,9 @@ def demo_study(folder: Path) -> Study:
     )
     if folder.is_file() or {path for path in folder.rglob("[!.]*") if path.is_file()} - {*stacks, *template}:
         raise VibError(f"{folder} holds other files, and the demo needs a folder of its own. Name a new one.")
-    for path, volume in zip(template, synthetic.standard_brain(), strict=True):
-        io.write(path, volume)
+    image, labels = synthetic.standard_brain()
+    io.write(template[0], image)
+    io.write(template[1], labels)
     for seed, (path, (group, turn, face_down)) in enumerate(zip(stacks, _BRAINS, strict=True), 1):
         with progress.part((seed - 1) / len(stacks), seed / len(stacks), "Making synthetic brains"):
             brain = synthetic.specimen(seed, turn=turn, face_down=face_down, expressing=_EXPRESSING[group])

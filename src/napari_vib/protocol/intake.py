@@ -76,7 +76,7 @@ def choose_names(study: Study, table: PathLike | None) -> None:
 
 
 def choose_template(study: Study, image: PathLike | None) -> None:
-    """If it is one of the study's brains, it keeps its settings and labels. With None, the first brain serves."""
+    """One of the study's brains keeps its settings and labels. With None, the first brain serves."""
     study.template = None
     if image:
         io.describe(image)
@@ -84,7 +84,7 @@ def choose_template(study: Study, image: PathLike | None) -> None:
     for brain in study.brains:
         if image and brain.stack == absolute(image):
             settings = brain.model_dump(include=set(Recording.model_fields))
-            study.template = Recording(**settings | {"labels": study.own_labels(brain)})
+            study.template = Recording.model_validate(settings | {"labels": study.own_labels(brain)})
 
 
 def obstacles(study: Study) -> dict[str, str]:

@@ -57,9 +57,9 @@ class Study(Entry):
     """`channel` holds the neuropil stain. `names` is a table for label files that carry no names."""
 
     folder: Path = Field(exclude=True)
-    home: Path | None = Field(None, exclude=True)  # where the folder lay when it was saved
+    home: Path | None = Field(default=None, exclude=True)  # where the folder lay when it was saved
     title: str = "Study"
-    channel: int = Field(1, ge=1)
+    channel: int = Field(default=1, ge=1)
     names: Path | None = None
     template: Recording | None = None
     steps: dict[str, dict[str, Any]] = {}

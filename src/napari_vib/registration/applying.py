@@ -15,7 +15,9 @@ Volume = TypeVar("Volume", Stack, LabelField)
 def apply(transform: Transform, volume: Volume) -> Volume:
     """A stack or labels from the transform's source, on its target's grid. For the way back, invert it."""
     volume = replace(volume, grid=_place(volume.grid, transform, volume.name))
-    return carry_stack(transform, volume) if isinstance(volume, Stack) else carry_labels(transform, volume)
+    if isinstance(volume, Stack):
+        return carry_stack(transform, volume)
+    return carry_labels(transform, volume)
 
 
 def _place(grid: Grid, transform: Transform, name: str) -> Grid:

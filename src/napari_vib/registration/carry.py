@@ -15,7 +15,7 @@ _SLAB_NODES = 500_000
 
 
 def carry_stack(transform: Transform, stack: Stack, grid: Grid | None = None) -> Stack:
-    """All channels on `grid`, by default the transform's target, in their own type; 0 where none was recorded."""
+    """All channels on `grid`, by default the target's, in their own type; 0 where nothing was recorded."""
     grid = grid or transform.target
     out = np.empty((stack.channels, *grid.shape), stack.data.dtype)
     for planes, values in carry_slabs(transform, stack, grid, outside=0):

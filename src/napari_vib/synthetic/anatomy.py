@@ -1,4 +1,4 @@
-"""A fly's brain in ellipsoids and tubes. z runs from front to back, y downwards; the right side is at low x."""
+"""A fly's brain in ellipsoids and tubes. z runs backwards and y down; its right side is at low x."""
 
 from collections.abc import Sequence
 from functools import cache

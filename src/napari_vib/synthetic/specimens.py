@@ -34,7 +34,7 @@ def specimen(
     rng = np.random.default_rng(seed)
     image, labels = standard_brain()
     values = [neuropil.value for neuropil in labels.neuropils if neuropil.name.startswith(expressing)]
-    pattern = 0.8 * image.data[0] * np.isin(labels.data, values) + 0.04 * image.data[0]
+    pattern = 0.8 * image.data[0] * np.isin(labels.data, values)
     to_specimen = _deformation(rng, image.grid, turn, face_down)
     clean = carry_stack(to_specimen, Stack(np.stack([image.data[0], pattern], dtype=np.float32), image.grid))
     stack = Stack(

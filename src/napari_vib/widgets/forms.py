@@ -44,4 +44,6 @@ def _widget(name: str, field: Any) -> Any:
     widget = create_widget(field.default, field.annotation, name, label=field.title, options=options)
     if hasattr(widget.native, "setKeyboardTracking"):
         widget.native.setKeyboardTracking(False)  # not at each typed digit
+    if zero := (field.json_schema_extra or {}).get("zero"):
+        widget.native.setSpecialValueText(zero)
     return widget

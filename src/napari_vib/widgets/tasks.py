@@ -32,7 +32,7 @@ class Worker(QObject):
         self.busy = False
         # A list, so that the handler below needs no reference to this object once it is destroyed.
         self._cancelled = cancelled = [threading.Event()]
-        self._posted.connect(self._call, Qt.ConnectionType.QueuedConnection)  # type: ignore[call-arg]
+        self._posted.connect(self._call, Qt.ConnectionType.QueuedConnection)
         self.destroyed.connect(lambda: cancelled[0].set())
         if application := QCoreApplication.instance():
             application.aboutToQuit.connect(self.cancel)

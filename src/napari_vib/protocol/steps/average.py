@@ -28,12 +28,13 @@ class Parameters(Entry):
         ge=0,
         le=10_000,
         title="Voxel size (µm)",
-        description="Of the average. 0 keeps the template's voxels.",
+        description="Of the average.",
+        json_schema_extra={"zero": "As the template"},
     )
     equalise: bool = Field(
         False,
         title="Equalise brightness",
-        description="Scale all brains to the same brightness first. Stacks of different bit depths always are.",
+        description="Scale all brains to one brightness first. With mixed bit depths this is always done.",
     )
 
 

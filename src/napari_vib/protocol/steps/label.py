@@ -23,7 +23,7 @@ class Parameters(Entry):
 
 
 def adopt_edited_labels(study: Study, ledger: Ledger) -> None:
-    """Automatic labels that someone corrected in place are the user's work now: move them out of harm's way."""
+    """Automatic labels that were corrected in place are the user's work: move them out of harm's way."""
     for brain in study.brains:
         for edited in ledger.edited_files("label", brain.name):
             own = study.layout.own_labels(brain.name)

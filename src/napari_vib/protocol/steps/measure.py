@@ -75,7 +75,7 @@ def _report_job(study: Study, per_brain: list[Job]) -> Job:
             file.writelines(
                 text.encode() for text in render_report(study.title, list(brains.values()), mean, settings)
             )
-        return Result([study.layout.volumes, study.layout.report], {"summary": "report written"})
+        return Result([study.layout.volumes, study.layout.report])
 
     shown = {
         "version": 1,

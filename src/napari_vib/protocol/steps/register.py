@@ -1,6 +1,6 @@
 """Each brain's transform to the template."""
 
-from typing import Literal
+from typing import TYPE_CHECKING, Literal
 
 from pydantic import Field
 
@@ -9,7 +9,10 @@ from ...registration import METHODS, register
 from ..jobs import Job, Result, StateOf, Step
 from ..study import Brain, Entry, Study
 
-Method = Literal[tuple(METHODS)]  # type: ignore[valid-type]
+if TYPE_CHECKING:
+    Method = str
+else:
+    Method = Literal[tuple(METHODS)]
 
 
 class Parameters(Entry):

@@ -7,16 +7,19 @@ import numpy as np
 from ... import progress
 from ...errors import FitFailed, VibError
 from ...model import Displacement, Stack
+from ...numerics.filters import bin_mean, smooth
 from . import pose
 from .matching import Match
 from .pyramid import Level, build_pyramid
 from .warp import fit_warp
 
-# Brains that land score 0.77 or more, even half brains and very noisy ones. Wrong poses, signal channels
-# and other species score up to 0.60.
-GOOD_FIT, LEAST_FIT = 0.75, 0.67
+# Wrong poses score up to 0.65 on a level of 100,000 voxels, where little detail is left, and up to 0.4 on
+# finer ones. Brains that land score 0.75 or more, even half brains and very noisy ones.
+_VOXELS, _LEAST_FITS = np.log([1.2e5, 3e5]), [0.72, 0.58]
+_CLEARLY_BETTER = 0.1
 _LEAST_OVERLAP = 0.08  # of the template's structure; a small patch can match anywhere
 _JUDGED_VOXELS = 900_000  # on finer levels the grain of a recording would decide
+_TISSUE = 0.15
 _FEWEST_VOXELS = 8
 _MOST_SIZE_RATIO = 7
 
@@ -39,7 +42,7 @@ def land(specimen: Stack, template: Stack) -> Landing:
         levels = build_pyramid(specimen, template)
     count = max(2, sum(level.voxels < _JUDGED_VOXELS for level in levels))
     coarse, finer = levels[:count], levels[count:]
-    best = None
+    best, least = None, float(np.interp(np.log(coarse[-1].voxels), _VOXELS, _LEAST_FITS))
     for poses, start, stop in (
         (pose.on_the_slide, 0.1, 0.8),
         (pose.resized, 0.8, 0.9),
@@ -54,22 +57,28 @@ def land(specimen: Stack, template: Stack) -> Landing:
         fit = goodness(coarse[-1], affine, warp.field)
         if best is None or fit > best.fit:
             best = Landing(affine, warp, fit, coarse[-1], finer)
-        if fit >= GOOD_FIT:
+        if fit >= least + _CLEARLY_BETTER:
             break
-    if best is None or best.fit < LEAST_FIT:
+    if best is None or best.fit < least:
+        fit = best.fit if best else 0
         raise FitFailed(
-            f"{specimen.name} does not fit {template.name}: the best fit is {best.fit if best else 0:.2f}, and "
-            f"{LEAST_FIT} is needed. Check that the channel holds the neuropil stain, that the voxel size is "
+            f"{specimen.name} does not fit {template.name}: the best fit is {fit:.2f}, and "
+            f"{least:.2f} is needed. Check that the channel holds the neuropil stain, that the voxel size is "
             f"right ({specimen.grid}), and that both show the same kind of brain."
         )
     return best
 
 
 def goodness(level: Level, affine: np.ndarray, field: np.ndarray | None = None) -> float:
-    """The mean local correlation, where the template has structure and the specimen has tissue."""
-    match = Match(level, affine, field)
-    weight = match.structure * np.minimum(match.brightness / 0.15, 1) ** 2
-    whole = Match(Level(level.template, level.template), np.eye(4)).structure.sum(dtype=float)
+    """The mean local correlation inside the brain, where the specimen has tissue.
+
+    The brain's surface hardly counts: a warp can match it in any pose.
+    """
+    itself, match = Match(Level(level.template, level.template), np.eye(4)), Match(level, affine, field)
+    tissue = bin_mean(level.template.values, 2) > _TISSUE
+    depth = np.clip((smooth(tissue, 0.8) - 0.88) / 0.1, 0.01, 1)
+    weight = depth * match.structure * np.minimum(match.brightness / _TISSUE, 1) ** 2
+    whole = np.sum(depth * itself.structure, dtype=float)
     overlap = max(weight.sum(dtype=float), _LEAST_OVERLAP * whole, 1e-9)
     return float(np.sum(weight * match.correlation, dtype=float) / overlap)
 
@@ -79,8 +88,8 @@ def _check(specimen: Stack, template: Stack) -> None:
         stack.grid.require_voxel_size(stack.name)
         if min(stack.grid.shape) < _FEWEST_VOXELS:
             raise VibError(
-                f"{stack.name} has only {stack.grid}, and registering needs {_FEWEST_VOXELS} along each axis. "
-                "Choose the whole stack, not a slice or a projection."
+                f"{stack.name} has only {stack.grid}, and registering needs {_FEWEST_VOXELS} along each "
+                "axis. Choose the whole stack, not a slice or a projection."
             )
     ratio = (specimen.grid.volume / template.grid.volume) ** (1 / 3)
     if not 1 / _MOST_SIZE_RATIO < ratio < _MOST_SIZE_RATIO:

@@ -19,6 +19,7 @@ from .pyramid import Level
 _UNSEEN = -1.0  # outside the specimen's field of view
 _WINDOW = 1.0  # nodes, as a Gaussian's sigma
 _FLAT = np.float32(0.02**2)  # a variance below this is no structure
+_TRUST = np.float32(0.85)  # no two brains are alike: the strongest edges must not overrule all else
 _TINY = np.float32(1e-7)
 
 
@@ -134,7 +135,7 @@ def _regress(start: int, stop: int, sums: np.ndarray, model: np.ndarray) -> None
                 covariance = max(sums[4, z, y, x] * each - mean_t * mean_s, zero)
                 variance_s = max(sums[5, z, y, x] * each - mean_s * mean_s, zero)
                 slope, gain = covariance / (variance_t + _TINY), covariance / (variance_t + _FLAT)
-                weight = share * gain / (max(variance_s - gain * covariance, zero) + _FLAT)
+                weight = share * gain / (max(variance_s - _TRUST * gain * covariance, zero) + _FLAT)
                 faint = _FLAT / np.float32(10)
                 model[0, z, y, x] = weight
                 model[1, z, y, x] = weight * slope

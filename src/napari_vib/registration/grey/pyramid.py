@@ -12,7 +12,7 @@ from .picture import Picture
 # Voxels in the box around the template's brain.
 _COARSEST, _FINEST, _SURVEY = 9_000, 8_000_000, 100_000
 _MARGIN = 0.06  # of the brain's length
-_FIRST_BLUR, _BLUR = 0.35, 0.45  # voxels
+_BLUR = 0.45  # voxels
 
 
 @dataclass(frozen=True)
@@ -44,7 +44,7 @@ def build_pyramid(specimen: Stack, template: Stack) -> list[Level]:
     fixed, moving = Picture.of(template, finest), Picture.of(specimen, finest)
     levels: list[Level] = []
     for size in progress.each(sizes.tolist()):
-        blur = size * (_BLUR if levels else _FIRST_BLUR)
+        blur = size * _BLUR
         grid = box.with_spacing(size)
         fixed, moving = (
             fixed.blurred(blur).on(grid.sublattice(np.maximum(grid.shape, 4))),

@@ -19,7 +19,7 @@ _BENDING, _STIFFENING = 30, 0.7  # on the finest level, and its power of a level
 
 # By a level's voxels: steps, and solver rounds in each. Coarse levels are cheap, and must move whole lobes.
 _VOXELS = np.log([1e4, 6e4, 5e5, 4e6])
-_STEPS, _ROUNDS = [20, 30, 15, 6], [30, 50, 45, 24]
+_STEPS, _ROUNDS = [20, 30, 12, 5], [30, 50, 40, 20]
 
 
 def fit_warp(levels: Sequence[Level], affine: np.ndarray, start: Displacement | None = None) -> Displacement:

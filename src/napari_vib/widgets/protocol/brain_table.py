@@ -28,7 +28,7 @@ class BrainTable(QTableWidget):
         self.setTextElideMode(Qt.TextElideMode.ElideMiddle)
         self.setShowGrid(False)
         self.setWordWrap(False)
-        self.setMinimumHeight(110)
+        self.setMinimumHeight(80)
         rows: Any = self.verticalHeader()
         rows.hide()
         rows.setDefaultSectionSize(22)

@@ -80,6 +80,7 @@ class ProtocolDock(QWidget):
         self.showcase.loader.failed.connect(self._fail)
         self.pages["study"].template_wanted.connect(self._show_template)
         self._error = ""
+        self._shown: object = None  # the settings that the layers depend on
         self.go_to("study")
 
     @property
@@ -124,7 +125,11 @@ class ProtocolDock(QWidget):
         self.go_to(steps[steps.index(self.step) + by])
 
     def _study_changed(self) -> None:
-        self._error = ""
+        study = self.session.study
+        shown = study and (study.folder, study.channel, [brain.options for brain in self.table.selected])
+        if shown != self._shown:
+            self._settled.start(150)
+        self._error, self._shown = "", shown
         if self.step not in self._needed_steps():
             self.go_to("study")
         self._refresh()
@@ -174,6 +179,7 @@ class ProtocolDock(QWidget):
             self.message.say(self._error or (state.reason if state else ""), BAD)
         else:
             self.message.say(f"Out of date: {state.reason}.", DOUBTFUL)
+        self._summary.setVisible(not self.message.text())  # a laptop's screen has room for one of them
 
     def _show(self) -> None:
         study, status, brains = self.session.study, self.session.status, self.table.selected

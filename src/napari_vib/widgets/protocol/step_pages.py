@@ -42,7 +42,7 @@ class StepPage(QWidget):
         else:
             words = {
                 Stage.STALE: f"Out of date: {state.reason}.",
-                Stage.DONE: f"Up to date: {state.summary}.",
+                Stage.DONE: "Up to date" + f": {state.summary}" * bool(state.notes) + ".",
             }
             self._outcome.say(words.get(state.stage, state.reason), COLORS[state.stage])
 

@@ -1,0 +1,22 @@
+"""The figures of docs/figures.md. They need the reference data in ../shared."""
+
+import argparse
+import tempfile
+from pathlib import Path
+
+import registration
+
+PARTS = registration.PARTS
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--parts", nargs="+", choices=PARTS, default=list(PARTS))
+    parser.add_argument(
+        "--peers", nargs="*", choices=["greedy", "elastix", "ants", "cmtk"], default=["greedy", "elastix"]
+    )
+    parser.add_argument("--work", type=Path, default=Path(tempfile.gettempdir()) / "napari-vib-benchmarks")
+    arguments = parser.parse_args()
+    arguments.work.mkdir(parents=True, exist_ok=True)
+    for part in arguments.parts:
+        print(f"\n{part}\n")
+        PARTS[part](arguments.work, arguments.peers)

@@ -1,0 +1,66 @@
+import shutil
+
+import pytest
+
+import napari_vib as vib
+from napari_vib import Study, VibError
+from napari_vib.protocol.layout import file_name
+
+
+def test_a_saved_study_opens_the_same(study):
+    with Study.editing(study.folder) as edited:
+        edited.brains[0].group, edited.brains[1].voxel_size_xyz = 'w⁻ "x"', (1, 2, 3)
+    assert Study.open(study.folder).model_dump() == edited.model_dump()
+    assert 'stack = "../stacks/a.tif"' in study.layout.study_file.read_text("utf-8")
+
+
+def test_it_opens_after_moving_with_its_stacks(study, tmp_path):
+    moved = (tmp_path / "project").rename(tmp_path / "elsewhere")
+    assert Study.open(moved / "study").brains[0].stack == moved / "stacks" / "a.tif"
+
+
+def test_moved_alone_it_does_not_take_another_experiments_stacks(study, stacks, tmp_path):
+    (tmp_path / "other" / "stacks").mkdir(parents=True)
+    shutil.copy(stacks / "b.tif", tmp_path / "other" / "stacks" / "a.tif")
+    moved = Study.open(study.folder.rename(tmp_path / "other" / "study"))
+    assert [brain.stack for brain in moved.brains] == [stacks / "a.tif", stacks / "b.tif"]
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "cause"),
+    [
+        ("format = 1", "format = 99", "newer napari-vib"),
+        ("channel = 1", "chanel = 1", "'chanel' is no known setting"),
+        ("channel = 1", "channel = 0", "'channel' is wrong"),
+        ("channel = 1", "channel = = 1", "line 4"),
+        ('name = "b"', 'name = "A"', "two brains named"),
+    ],
+)
+def test_a_wrong_study_file_names_the_cause(study, old, new, cause):
+    file = study.layout.study_file
+    file.write_text(file.read_text("utf-8").replace(old, new), "utf-8")
+    with pytest.raises(VibError, match=cause):
+        Study.open(study.folder)
+
+
+def test_namesakes_stay_apart_and_labels_find_their_brain(study, stacks, tmp_path):
+    (tmp_path / "monday").mkdir()
+    shutil.copy(stacks / "b.tif", tmp_path / "monday" / "a.tif")
+    shutil.copy(stacks / "truth_b.nrrd", tmp_path / "monday" / "a_labels.nrrd")
+    (added,) = vib.add_files(study, [tmp_path / "monday", stacks / "a.tif"])
+    assert (added.name, added.labels) == ("a (monday)", tmp_path / "monday" / "a_labels.nrrd")
+    assert study.brains[0].labels is None
+
+
+def test_no_name_leads_out_of_its_folder():
+    names = ["a/b", "a_b", "a\\b", "..", "../x", "CON", "a.", "x" * 300, "x" * 301, "<script>"]
+    files = [file_name(name) for name in names]
+    assert len(set(files)) == len(names)
+    assert not any(
+        set(name) & set("/\\<>") or name.startswith(".") or len(name) > 64 or name == "CON" for name in files
+    )
+
+
+def test_a_study_is_never_made_over_another(study):
+    with pytest.raises(VibError, match="is a study already"):
+        vib.create_study(study.folder)

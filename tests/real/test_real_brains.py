@@ -1,0 +1,79 @@
+import hashlib
+import json
+
+import numpy as np
+import pytest
+from helpers import SHARED, dice, needs_shared
+
+import napari_vib as vib
+from napari_vib import io
+
+pytestmark = needs_shared
+MICE = SHARED / "data" / "mouse_mri"
+
+
+@pytest.mark.parametrize(("name", "greedy"), [("whole7", 0.933), ("central7", 0.896)])
+def test_flies_land_as_well_as_with_greedy(specimens, name, greedy):
+    names = vib.read_names(specimens / "neuropils.csv")
+    atlas = vib.Atlas(
+        vib.read(specimens / "template.nrrd"), vib.read(specimens / "template_labels.nrrd", names=names)
+    )
+    stack = vib.read_stack(specimens / "images" / f"{name}.tif")
+    transform = vib.register(stack, atlas.image)
+    pairs = np.loadtxt(specimens / "truth" / f"{name}_points.csv", delimiter=",", skiprows=1)
+    assert np.linalg.norm(transform(pairs[:, 2::-1]) - pairs[:, :2:-1], axis=1).mean() < 4
+    labels, truth = (
+        vib.segment(stack, atlas, transform=transform),
+        vib.read_labels(specimens / "truth" / f"{name}.nrrd"),
+    )
+    assert dice(labels.data, truth.data) > greedy
+    assert np.array_equal(
+        np.unique(labels.data), np.unique(truth.data)
+    )  # no optic lobes where there are none
+
+
+def test_mice_land_as_well_as_with_greedy():
+    atlas = vib.Atlas(vib.read(MICE / "brain1.nii.gz"), vib.read_labels(MICE / "brain1_labels.nii.gz"))
+    found = [vib.segment(vib.read(MICE / f"brain{n}.nii.gz"), atlas).data for n in range(2, 6)]
+    truths = [vib.read_labels(MICE / f"brain{n}_labels.nii.gz").data for n in range(2, 6)]
+    assert np.mean(list(map(dice, found, truths))) > 0.896
+
+
+def test_a_mouse_shrunk_to_a_flys_size_is_no_fly(specimens):
+    with pytest.raises(vib.FitFailed):
+        vib.register(
+            vib.read(MICE / "brain2.nii.gz", voxel_size=(3.5,) * 3), vib.read(specimens / "template.nrrd")
+        )
+
+
+def public_files():
+    if not SHARED.is_dir():
+        return []
+    expected = json.loads((SHARED / "formats" / "expected.json").read_text("utf-8"))
+    return [
+        pytest.param(name, facts, id=name) for name, facts in expected.items() if name.endswith(io.SUFFIXES)
+    ]
+
+
+@pytest.mark.parametrize(("name", "facts"), public_files())
+def test_public_files(name, facts):
+    path, size = SHARED / "formats" / name, dict(zip(facts["axes"], facts["shape"], strict=True))
+    header = io.describe(path)
+    assert header.grid.shape == tuple(size.get(axis, 1) for axis in "ZYX")
+    assert (header.channels, header.time_points) == (facts["channels"], size.get("T", 1))
+    if all(facts["voxel_size_zyx"]):
+        assert header.grid.spacing == pytest.approx(facts["voxel_size_zyx"])
+        assert header.grid.origin == pytest.approx(facts["origin_zyx"] or header.grid.origin)
+    else:
+        assert not header.grid.calibrated
+    if "T" not in size:
+        data = vib.read_stack(path).data
+        data = np.moveaxis(data, 0, -1) if facts["axes"].endswith("C") else data
+        assert hashlib.sha256(data.tobytes()).hexdigest() == facts["sha256_c_order_le"]
+
+
+def test_slicers_own_files():
+    labels = vib.read(SHARED / "formats" / "slicer" / "Segmentation.seg.nrrd")
+    assert (labels.data == labels.neuropils["ribs"].value).sum() == 8487
+    with pytest.raises(vib.VibError, match="overlaps"):
+        vib.read(SHARED / "formats" / "slicer" / "SegmentationOverlapping.seg.nrrd")

@@ -1,0 +1,125 @@
+import json
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+from helpers import dice, rows_of
+
+import napari_vib as vib
+
+
+@pytest.fixture(autouse=True)
+def among_the_stacks(stacks, monkeypatch):
+    monkeypatch.chdir(stacks)
+
+
+def test_init_run_status(cli):
+    assert cli("init", "study", "a.tif", "--template", "template.nrrd", "template_labels.nrrd")[0] == 0
+    assert cli("add", "study", "b.tif", "--group", "mutant")[0] == 0
+    assert not json.loads(cli("status", "study", "--json")[1])["up_to_date"]
+    assert cli("run", "study")[::2] == (0, "")
+    status = json.loads(cli("status", "study", "--json")[1])
+    assert status["up_to_date"] and status["brains"][1]["group"] == "mutant"
+    assert status["brains"][0]["steps"]["register"]["fit"] > 0.9
+    assert "18 neuropils" in cli("status", "study")[1]
+
+    cli("add", "study", "gone.tif")
+    code, _, error = cli("run", "study")
+    assert code == 1 and len(error.splitlines()) == 1 and "gone.tif does not exist" in error
+
+
+def test_register_and_apply(cli, stacks):
+    assert cli("register", "a.tif", "--template", "template.nrrd", "-o", "t.npz")[0] == 0
+    assert cli("apply", "t.npz", "a.tif", "-o", "there.tif")[0] == 0
+    assert vib.read("there.tif").data.shape == (2, *vib.read("template.nrrd").grid.shape)
+    assert cli("apply", "t.npz", "template_labels.nrrd", "--inverse", "-o", "back.nrrd")[0] == 0
+    assert dice(vib.read("back.nrrd").data, vib.read("truth_a.nrrd").data) > 0.8
+    (stacks / "points.csv").write_text("x,y,z\n300,320,100\n")
+    cli("apply", "t.npz", "points.csv", "-o", "there.csv")
+    cli("apply", "t.npz", "there.csv", "--inverse", "-o", "back.csv")
+    assert [float(at) for at in rows_of("back.csv")[0].values()] == pytest.approx([300, 320, 100], abs=0.05)
+
+
+def test_a_stack_scanned_upwards_with_no_voxel_size(cli):
+    stack = vib.read("a.tif")
+    vib.write("up.tif", vib.Stack(stack.data[::-1, ::-1], vib.Grid(stack.grid.shape, calibrated=False)))
+    options = "--flip-z", "--channel", 2, "--voxel-size", *stack.grid.spacing[::-1]
+    assert (
+        cli(
+            "segment",
+            "up.tif",
+            "--atlas",
+            "template.nrrd",
+            "template_labels.nrrd",
+            "-o",
+            "l.seg.nrrd",
+            *options,
+        )[0]
+        == 0
+    )
+    assert dice(vib.read("l.seg.nrrd").data[::-1], vib.read("truth_a.nrrd").data) > 0.8
+    cli("register", "up.tif", "--template", "template.nrrd", "-o", "t.npz", *options)
+    cli("apply", "t.npz", "up.tif", "-o", "plain.nrrd")
+    cli("apply", "t.npz", "up.tif", "-o", "told.nrrd", "--flip-z")
+    assert np.array_equal(vib.read("plain.nrrd").data, vib.read("told.nrrd").data)
+
+
+def test_info_and_convert(cli, stacks):
+    facts = json.loads(cli("info", "a.tif", "--json")[1])
+    assert (facts["shape_zyx"], facts["channels"], facts["neuropils"]) == ([29, 104, 104], 2, {})
+    assert facts["voxel_size_um_zyx"] == pytest.approx([7.2, 6.4, 6.4])
+    (stacks / "names.csv").write_text("value,name\n1,ME_R\n")
+    assert cli("convert", "truth_a.nrrd", "named.nii.gz", "--names", "names.csv", "--flip-z")[0] == 0
+    assert json.loads(cli("info", "named.nii.gz", "--json")[1])["neuropils"]["ME_R"] == 1
+    assert np.array_equal(vib.read("named.nii.gz").data[::-1], vib.read("truth_a.nrrd").data)
+
+
+@pytest.mark.parametrize(
+    ("call", "cause"),
+    [
+        ("convert a.tif ./a.tif", "never overwritten"),
+        (
+            "segment a.tif --atlas template.nrrd template_labels.nrrd -o template_labels.nrrd",
+            "never overwritten",
+        ),
+        (
+            "segment a.tif --atlas template.nrrd truth_a.nrrd -o out.nrrd",
+            "truth_a.nrrd does not fit template.nrrd",
+        ),
+        ("register a.tif --template template.nrrd --channel 3 -o out.npz", "a.tif has channels 1 to 2"),
+        (
+            "init out a.tif --template template.nrrd template_labels.nrrd --channel 3",
+            "a.tif has channels 1 to 2",
+        ),
+        ("apply a.tif a.tif -o out.tif", "no transform"),
+        ("convert a.tif out.jpg", "no known format"),
+        ("info nothing.tif", "nothing.tif does not exist"),
+        ("run .", "is no study"),
+    ],
+)
+def test_a_failure_is_one_line_and_changes_nothing(cli, stacks, call, cause):
+    before = {path: path.read_bytes() for path in stacks.iterdir()}
+    code, _, error = cli(*call.split())
+    assert code == 1 and len(error.splitlines()) == 1 and cause in error
+    assert {path: path.read_bytes() for path in stacks.iterdir()} == before
+
+
+@pytest.mark.parametrize(
+    "call", ["regster", "register a.tif", "register a.tif --template a.tif -o t.npz --method x"]
+)
+def test_a_wrong_call_exits_with_2(cli, call):
+    assert cli(*call.split())[0] == 2
+
+
+def test_the_demo_runs_and_spares_other_folders(cli):
+    assert cli("demo", "demo", "--no-gui")[0] == 0
+    rows = rows_of("demo/results/volumes.csv")
+    assert len(rows) == 4 * 18 and all(row["complete"] == "true" for row in rows)
+    assert "Registering" not in cli("demo", "demo", "--no-gui")[1]
+    assert cli("demo", ".", "--no-gui")[0] == 1
+
+
+def test_help_imports_nothing_heavy():
+    code = "import sys, napari_vib.cli; print({'numpy', 'numba', 'napari'} & set(sys.modules))"
+    assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "set()"

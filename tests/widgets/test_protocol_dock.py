@@ -1,0 +1,100 @@
+import pytest
+from gestures import click, click_row, drop, type_into
+from helpers import rows_of
+from qtpy.QtCore import Qt
+from qtpy.QtTest import QTest
+
+import napari_vib as vib
+from napari_vib.widgets.protocol.dock import ProtocolDock
+
+
+@pytest.fixture
+def dock(viewer, qtbot):
+    made = ProtocolDock(viewer)
+    viewer.window.add_dock_widget(made)
+    made.settle = lambda: qtbot.waitUntil(lambda: not made.busy, timeout=120_000)
+    yield made
+    made.settle()
+
+
+def states(dock):
+    dock.settle()
+    return [dock.table.item(row, 2).text() for row in range(dock.table.rowCount())]
+
+
+def layer_names(dock, viewer):
+    dock.settle()
+    return [layer.name for layer in viewer.layers]
+
+
+def test_from_dropped_files_to_results(dock, viewer, stacks):
+    page = dock.pages["study"]
+    assert not dock.next.isEnabled() and not dock.run_all.isEnabled()
+    drop(dock, stacks / "a.tif", stacks / "b.tif")
+    drop(page.template, stacks / "template.nrrd")
+    drop(page.template_labels, stacks / "template_labels.nrrd")
+    assert states(dock) == ["to do", "to do"]
+    click_row(dock.table, 1)
+    type_into(page.settings.group, "mutant")
+    assert layer_names(dock, viewer) == ["b ch1", "b ch2"]
+
+    click(dock.run_all)
+    assert dock.progress.isVisible() and not dock.run_all.isEnabled()
+    assert states(dock) == ["done", "done"]
+    assert rows_of(stacks / "vib-study" / "results" / "volumes.csv")[-1]["group"] == "mutant"
+    for shown in (
+        ["b", "b labels"],
+        ["template", "b registered"],
+        ["average ch1", "average ch2", "template labels"],
+    ):
+        click(dock.next)
+        assert layer_names(dock, viewer) == shown
+    assert all(
+        tuple(layer.scale) == (6, 6, 6) and str(layer.units[0]) == "micrometer" for layer in viewer.layers
+    )
+    click(dock.next)
+    assert dock.pages["measure"].volumes.topLevelItemCount() == 18 and not dock.next.isEnabled()
+
+
+def test_settings_are_saved_at_once(dock, study):
+    drop(dock, study.folder)
+    click_row(dock.table, 0)
+    settings = dock.pages["study"].settings
+    QTest.keyClick(settings.direction, Qt.Key.Key_Down)
+    type_into(settings.voxel_size.boxes[2], "5")
+    click(dock.tabs["register"])
+    dock.pages["register"].form.fields.method.value = "affine"
+    saved = vib.Study.open(study.folder)
+    assert saved.brains[0].flip_z and not saved.brains[1].flip_z
+    assert saved.brains[0].voxel_size_xyz == pytest.approx((6.4, 6.4, 5))
+    assert saved.steps == {"register": {"method": "affine"}}
+
+
+def test_cancel_stops_the_run(dock, study):
+    drop(dock, study.folder)
+    click(dock.run_all)
+    click(dock.progress.cancel)
+    assert states(dock) == ["to do", "to do"] and dock.run_all.isEnabled()
+    assert not study.layout.report.exists()
+
+
+def test_a_bad_file_says_why_before_any_run(dock, stacks):
+    (stacks / "empty.tif").touch()
+    drop(dock, stacks / "a.tif", stacks / "empty.tif")
+    assert states(dock) == ["to do", "failed"]
+    click_row(dock.table, 1)
+    dock.settle()
+    assert "empty.tif is empty" in dock.message.text()
+
+
+def test_layers_of_her_own_and_painted_ones_stay(dock, viewer, study, stacks):
+    study.brains[0].labels = stacks / "truth_a.nrrd"
+    study.save()
+    viewer.add_points(name="mine", ndim=3, units=("µm",) * 3)
+    drop(dock, study.folder)
+    click(dock.next)
+    click_row(dock.table, 0)
+    dock.settle()
+    viewer.layers["a labels"].paint((5, 5, 5), 3)
+    click_row(dock.table, 1)
+    assert layer_names(dock, viewer) == ["mine", "a labels", "b"]
