@@ -19,7 +19,8 @@ _COMMENT = 6  # the extension code for free text
 def read_header(path: Path) -> Header:
     image: Any = nibabel.load(path)
     header = image.header
-    x, y, z, time_points, *others = [*image.shape, 1, 1, 1]
+    sizes: list[int] = [*image.shape, 1, 1, 1]
+    x, y, z, time_points, *others = sizes
     stored = math.prod(image.shape) * image.get_data_dtype().itemsize
     require_bytes(path, stored, compressed=path.suffix.lower() == ".gz")
     unit = header.get_xyzt_units()[0]

@@ -73,7 +73,7 @@ class Grid:
         }
         self.__dict__.update(fields)
         if min(self.shape) < 1 or min(self.spacing) <= 0 or not np.isfinite(self.matrix).all():
-            raise ValueError(f"a grid needs a positive shape and voxel size, not {shape} and {spacing}")
+            raise ValueError(f"a grid needs a positive shape and voxel size, not {self.shape} and {self.spacing}")
         if abs(np.linalg.det(self.direction)) < 1e-6:
             raise ValueError("a grid's three axes must point in different directions")
 
@@ -118,7 +118,8 @@ class Grid:
         """The grid whose voxel i lies at this one's index `start + i * step`."""
         spacing = np.multiply(self.spacing, step)
         origin = self.to_world(np.broadcast_to(start, 3))
-        return Grid(**vars(self) | {"shape": shape, "spacing": spacing, "origin": origin})
+        changes: dict[str, Any] = {"shape": shape, "spacing": spacing, "origin": origin}
+        return replace(self, **changes)
 
     def binned(self, factors: ArrayLike) -> "Grid":
         """The centres of the whole blocks of `factors` voxels."""

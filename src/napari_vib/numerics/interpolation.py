@@ -14,7 +14,7 @@ def cell(position: float, length: int) -> tuple[np.uint64, np.uint64, np.float32
     clamped = np.float32(position) if position > 0 else np.float32(0)
     clamped = min(clamped, np.float32(length - 1))
     lower = np.int32(clamped)
-    return np.uint64(lower), np.uint64(min(lower + 1, length - 1)), clamped - np.float32(lower)
+    return np.uint64(lower), np.uint64(lower + (lower < length - 1)), clamped - np.float32(lower)
 
 
 @inline

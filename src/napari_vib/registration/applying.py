@@ -1,7 +1,7 @@
 """Applying a transform to what a user brings, which may not be what was registered."""
 
 from dataclasses import replace
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import numpy as np
 
@@ -9,15 +9,13 @@ from ..errors import VibError
 from ..model import Grid, LabelField, Stack, Transform
 from .carry import carry_labels, carry_stack
 
-Volume = TypeVar("Volume", Stack, LabelField)
+Volume = TypeVar("Volume", bound=Stack | LabelField)
 
 
 def apply(transform: Transform, volume: Volume) -> Volume:
     """A stack or labels from the transform's source, on its target's grid. For the way back, invert it."""
-    volume = replace(volume, grid=_place(volume.grid, transform, volume.name))
-    if isinstance(volume, Stack):
-        return carry_stack(transform, volume)
-    return carry_labels(transform, volume)
+    carry: Any = carry_stack if isinstance(volume, Stack) else carry_labels
+    return carry(transform, replace(volume, grid=_place(volume.grid, transform, volume.name)))
 
 
 def _place(grid: Grid, transform: Transform, name: str) -> Grid:
