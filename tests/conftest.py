@@ -47,12 +47,13 @@ def study(stacks):
 
 
 @pytest.fixture
-def cli(capsys):
+def cli(capsys, monkeypatch):
     """Calls the command line, and returns its exit status, output and error output."""
 
     def call(*words):
+        monkeypatch.setattr("sys.argv", ["napari-vib", *map(str, words)])
         with pytest.raises(SystemExit) as stop:
-            main([str(word) for word in words])
+            main()
         out, err = capsys.readouterr()
         code = stop.value.code
         return (1, out, err + code) if isinstance(code, str) else (code, out, err)

@@ -40,3 +40,13 @@ def test_torn_off_and_cut_off_neuropils_are_not_measured_as_whole(atlas):
     assert rows["medulla_r"][1:] == rows["lobula_r"][1:] == (None, False, "absent")
     assert rows["medulla_l"].volume_um3 > 0 and not rows["medulla_l"].complete
     assert rows["antennal_lobe_l"].complete and rows["antennal_lobe_l"].source == "automatic"
+
+
+def test_what_the_template_lacks_of_a_neuropil_is_not_measured_as_whole(atlas):
+    grid = atlas.image.grid.sublattice((58, 104, 192))
+    cut = vib.Atlas(
+        Stack(atlas.image.data[..., :192].copy(), grid),
+        atlas.labels.moved(atlas.labels.data[..., :192].copy(), grid),
+    )
+    labels = vib.segment(atlas.image, cut, transform=Transform(atlas.image.grid, grid))
+    assert [row.complete for row in vib.measure_volumes(labels)[:2]] == [True, False]

@@ -63,6 +63,12 @@ def test_a_stack_scanned_upwards_with_no_voxel_size(cli):
     cli("apply", "t.npz", "up.tif", "-o", "plain.nrrd")
     cli("apply", "t.npz", "up.tif", "-o", "told.nrrd", "--flip-z")
     assert np.array_equal(vib.read("plain.nrrd").data, vib.read("told.nrrd").data)
+    cli("apply", "t.npz", "template_labels.nrrd", "--inverse", "--flip-z", "-o", "back.nrrd")
+    assert dice(vib.read("back.nrrd").data[::-1], vib.read("truth_a.nrrd").data) > 0.8
+    assert (
+        "the transform was made for"
+        in cli("apply", "t.npz", "up.tif", "-o", "x.nrrd", "--voxel-size", 1, 1, 1)[2]
+    )
 
 
 def test_info_and_convert(cli, stacks):

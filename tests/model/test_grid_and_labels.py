@@ -62,3 +62,14 @@ def test_cropped_labels_with_turned_axes_come_back_in_place(order, flips):
         matrix[:, axis] *= -1
     labels = LabelField.from_array(np.ascontiguousarray(data), Grid.from_matrix(data.shape, matrix))
     assert np.array_equal(labels.fitted_to(GRID, "stack").data, whole)
+
+
+def test_labels_from_programs_that_drop_the_turn_or_the_unit_still_fit():
+    grid = Grid(
+        GRID.shape, (150,) * 3, (150, -300, 450), np.diag([1, -1, -1]), anatomical=True, file_unit=1000
+    )
+    in_millimetres = Grid.from_matrix(grid.shape, np.diag([0.001] * 3 + [1]) @ grid.matrix, anatomical=True)
+    for saved in (grid.in_own_axes(), in_millimetres):
+        assert (
+            LabelField.from_array(np.ones(grid.shape, np.uint8), saved).fitted_to(grid, "stack").grid == grid
+        )

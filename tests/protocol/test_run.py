@@ -169,3 +169,16 @@ def test_stacks_of_different_bit_depths_weigh_the_same(study, stacks):
     vib.write(stacks / "b.tif", replace(stack, data=stack.data.astype(np.uint16) * 200))
     ran(study)
     assert "same brightness" in study.layout.report.read_text("utf-8")
+
+
+def test_corrected_labels_are_kept_even_without_records(study):
+    ran(study)
+    labels = vib.read(study.layout.automatic_labels("a"))
+    labels.data[0, 0, 0] = 1
+    vib.write(study.layout.automatic_labels("a"), labels)
+    shutil.rmtree(study.layout.records)
+    ran(study)
+    assert (
+        vib.read(study.layout.own_labels("a")).data[0, 0, 0] == 1
+        and not study.layout.own_labels("b").exists()
+    )

@@ -3,7 +3,7 @@ import shutil
 import pytest
 
 import napari_vib as vib
-from napari_vib import Study, VibError
+from napari_vib import Study, VibError, protocol
 from napari_vib.protocol.layout import file_name
 
 
@@ -64,3 +64,49 @@ def test_no_name_leads_out_of_its_folder():
 def test_a_study_is_never_made_over_another(study):
     with pytest.raises(VibError, match="is a study already"):
         vib.create_study(study.folder)
+
+
+def test_a_copy_uses_its_own_corrected_labels(study, stacks, tmp_path):
+    study.brains[0].labels = stacks / "truth_a.nrrd"
+    study.save()
+    copy = shutil.copytree(tmp_path / "project", tmp_path / "copy")
+    shutil.copy(stacks / "truth_b.nrrd", copy / "stacks" / "truth_a.nrrd")
+    assert Study.open(copy / "study").brains[0].labels == copy / "stacks" / "truth_a.nrrd"
+
+
+def test_a_template_that_is_a_brain_follows_that_brains_settings(study, stacks):
+    protocol.choose_template(study, stacks / "b.tif")
+    study.brains[1].flip_z, study.brains[1].labels = True, stacks / "truth_b.nrrd"
+    assert (
+        study.read_template().grid.mirrored and study.own_labels(study.reference) == stacks / "truth_b.nrrd"
+    )
+
+
+def test_a_brain_that_returns_gets_its_drawn_labels_back(study, stacks):
+    vib.write(study.layout.own_labels("a"), vib.read(stacks / "truth_a.nrrd"))
+    with Study.editing(study.folder) as edited:
+        protocol.remove_brains(edited, ["a"])
+    study = Study.open(study.folder)
+    (brain,) = vib.add_files(study, [stacks / "a.tif"])
+    assert study.own_labels(brain) == study.layout.own_labels("a") and not study.removed
+
+
+def test_cropped_labels_stay_on_their_voxels_when_the_size_is_corrected(study, stacks):
+    whole = vib.read(stacks / "truth_a.nrrd")
+    vib.write(
+        stacks / "crop.nrrd",
+        whole.moved(whole.data[:, 20:], whole.grid.sublattice((29, 84, 104), 1, (0, 20, 0))),
+    )
+    study.brains[0].voxel_size_xyz = 3.2, 3.2, 3.6
+    labels = study.read_labels(stacks / "crop.nrrd", study.brains[0])
+    assert (labels.data == whole.data).all() and labels.grid.spacing == (3.6, 3.2, 3.2)
+
+
+def test_the_names_table_names_only_what_has_no_name(study, stacks):
+    whole = vib.read(stacks / "truth_a.nrrd")
+    named = vib.Neuropils([vib.Neuropil(2, "mine")])
+    vib.write(stacks / "bare.nrrd", vib.LabelField.from_array(whole.data, whole.grid, named))
+    (stacks / "names.csv").write_text("index,id,name\n0,1,ME_R\n1,2,ME_L\n")
+    protocol.choose_names(study, stacks / "names.csv")
+    neuropils = study.read_labels(stacks / "bare.nrrd", study.brains[0]).neuropils
+    assert [neuropils.with_value(value).name for value in (1, 2, 3)] == ["ME_R", "mine", "3"]

@@ -70,6 +70,18 @@ def test_settings_are_saved_at_once(dock, study):
     assert saved.steps == {"register": {"method": "affine"}}
 
 
+def test_a_size_typed_for_several_brains_leaves_their_other_axes(dock, study):
+    study.brains[1].voxel_size_xyz = 3, 3, 3
+    study.save()
+    drop(dock, study.folder)
+    dock.table.selectAll()
+    type_into(dock.pages["study"].settings.voxel_size.boxes[2], "5")
+    assert [brain.voxel_size_xyz for brain in vib.Study.open(study.folder).brains] == [
+        (6.4, 6.4, 5),
+        (3, 3, 5),
+    ]
+
+
 def test_cancel_stops_the_run(dock, study):
     drop(dock, study.folder)
     click(dock.run_all)

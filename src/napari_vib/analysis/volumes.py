@@ -32,8 +32,7 @@ def measure_volumes(labels: LabelField, expected: Neuropils | None = None) -> li
             absent = provenance.source == Source.ABSENT
             rows.append(Volume(name, None, False, Source.ABSENT.value if absent else UNLABELLED))
             continue
-        ends = zip(extent.box, labels.grid.shape, strict=True)
-        cut_off = any(axis.start == 0 or axis.stop == length for axis, length in ends)
+        cut_off = extent.touches_edge(labels.grid.shape)
         volume = float(f"{extent.voxels * labels.grid.voxel_volume:.9g}")
         rows.append(Volume(name, volume, provenance.complete and not cut_off, provenance.source.value))
     return rows

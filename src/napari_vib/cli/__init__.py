@@ -1,7 +1,7 @@
 """The command line. Commands import what they need when they run, so that `--help` answers at once."""
 
 import sys
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from pathlib import Path
 
 import typer
@@ -34,15 +34,16 @@ for _name, _command in _COMMANDS.items():
     app.command(_name)(_command)
 
 
-def main(arguments: Sequence[str] | None = None) -> None:
+def main() -> None:
     """Exit status: 0 done, 1 failed, 2 wrong call."""
-    words = list(sys.argv[1:] if arguments is None else arguments)
+    # Typer reads sys.argv itself, since only then does it expand wildcards on Windows.
+    words = sys.argv[1:]
     if not words or (len(words) == 1 and words[0] not in _COMMANDS and Path(words[0]).exists()):
-        words.insert(0, "open")
+        sys.argv.insert(1, "open")
     if hasattr(sys.stdout, "reconfigure"):
         sys.stdout.reconfigure(errors="replace")  # a Windows pipe lacks some of the letters in names
     try:
-        app(words, prog_name="napari-vib")
+        app(prog_name="napari-vib")
     except VibError as error:
         sys.exit(str(error))
     except MemoryError:

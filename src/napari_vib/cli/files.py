@@ -7,7 +7,17 @@ from typing import Annotated, Any
 
 from typer import Argument, BadParameter, Option
 
-from .options import AsJson, Channel, FlipZ, Names, Output, TemplateVoxelSize, VoxelSize, how_to_read
+from .options import (
+    AsJson,
+    Channel,
+    FlipZ,
+    Names,
+    Output,
+    TemplateFlipZ,
+    TemplateVoxelSize,
+    VoxelSize,
+    how_to_read,
+)
 from .terminal import progress_bar
 
 AsLabels = Annotated[bool, Option("--labels", help="The input is a label field, though it holds no names.")]
@@ -79,6 +89,7 @@ def register(
     voxel_size: VoxelSize = None,
     flip_z: FlipZ = False,
     template_voxel_size: TemplateVoxelSize = None,
+    template_flip_z: TemplateFlipZ = False,
 ) -> None:
     """Find the transform from a stack to a template, and save it as .npz."""
     from .. import io, registration
@@ -90,7 +101,7 @@ def register(
         raise BadParameter("a transform's name ends in .npz", param_hint="--output")
     with progress_bar("Registering"):
         specimen = io.read_stack(stack, channel=channel, **how_to_read(voxel_size, flip_z))
-        standard = io.read_template(template, channel, **how_to_read(template_voxel_size))
+        standard = io.read_template(template, channel, **how_to_read(template_voxel_size, template_flip_z))
         transform = registration.register(specimen, standard, method=method)
         io.write_transform(output, transform)
     print(f"{output}: fit {transform.fit:.2f}")
@@ -112,6 +123,8 @@ def apply(
     mapping = io.read_transform(transform)
     mapping = mapping.inverse() if inverse else mapping
     if io.is_point_file(source):
+        if voxel_size:
+            raise BadParameter("points are in µm, and have no voxels", param_hint="--voxel-size")
         io.refuse_overwriting(output, [transform, source])
         io.carry_point_file(mapping, source, output)
         return
@@ -133,6 +146,7 @@ def segment(
     voxel_size: VoxelSize = None,
     flip_z: FlipZ = False,
     template_voxel_size: TemplateVoxelSize = None,
+    template_flip_z: TemplateFlipZ = False,
 ) -> None:
     """Label a stack's neuropils from an atlas."""
     from .. import io, segmentation
@@ -140,7 +154,10 @@ def segment(
     io.check_output(output, [stack, *atlas, names])
     with progress_bar("Labelling"):
         specimen = io.read_stack(stack, channel=channel, **how_to_read(voxel_size, flip_z))
-        options, table = how_to_read(template_voxel_size), io.read_names(names) if names else None
+        options, table = (
+            how_to_read(template_voxel_size, template_flip_z),
+            io.read_names(names) if names else None,
+        )
         labelled = segmentation.Atlas(
             io.read_template(atlas[0], channel, **options), io.read_labels(atlas[1], names=table, **options)
         )

@@ -26,6 +26,9 @@ Channel = Annotated[int, Option(help="The channel with the neuropil stain, count
 VoxelSize = Annotated[Size, _size("--voxel-size", "The")]
 TemplateVoxelSize = Annotated[Size, _size("--template-voxel-size", "The template's")]
 FlipZ = Annotated[bool, Option("--flip-z", help="The stack was scanned from the bottom up.")]
+TemplateFlipZ = Annotated[
+    bool, Option("--template-flip-z", help="The template was scanned from the bottom up.")
+]
 Names = Annotated[Path | None, Option(metavar="TABLE", help="A table of the labels' values and names.")]
 AsJson = Annotated[bool, Option("--json", help="Print JSON, for scripts.")]
 

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 from typer import Argument, Option
 
 from ..errors import VibError
-from .options import AsJson, Channel, FlipZ, Names, TemplateVoxelSize, VoxelSize
+from .options import AsJson, Channel, FlipZ, Names, TemplateFlipZ, TemplateVoxelSize, VoxelSize
 from .terminal import progress_bar
 
 if TYPE_CHECKING:
@@ -64,11 +64,14 @@ def init(
     voxel_size: VoxelSize = None,
     flip_z: FlipZ = False,
     template_voxel_size: TemplateVoxelSize = None,
+    template_flip_z: TemplateFlipZ = False,
 ) -> None:
     """Make a study. The stacks stay where they lie."""
     from ..protocol import Recording, create_study
 
-    standard = Recording(stack=template[0], labels=template[1], voxel_size_xyz=template_voxel_size)
+    standard = Recording(
+        stack=template[0], labels=template[1], voxel_size_xyz=template_voxel_size, flip_z=template_flip_z
+    )
     settings: dict[str, Any] = {"group": group, "voxel_size_xyz": voxel_size, "flip_z": flip_z}
     _tell_added(create_study(study, stacks, template=standard, names=names, channel=channel, **settings))
 

@@ -9,7 +9,7 @@ from .files import PathLike
 from .tables import read_table
 
 _COLUMNS = {
-    "value": ("value", "labelvalue", "voxelvalue", "stackid", "labelid", "index", "id", "number", "label"),
+    "value": ("value", "labelvalue", "voxelvalue", "stackid", "labelid", "id", "label", "number", "index"),
     "name": ("name", "neuropil", "labelname", "structure", "region", "label"),
     "color": ("color", "colour"),
 }
@@ -20,10 +20,15 @@ def read_names(path: PathLike) -> Neuropils:
     path = Path(path)
     table = read_table(path, _COLUMNS, optional=["color"])
     if table.columns["value"] == table.columns["name"]:
-        raise VibError(f"{path} has no row with the headings value, name. Add one above the values.")
+        raise VibError(
+            f"{path} does not tell the values from the names. Head their columns 'value' and 'name'."
+        )
     neuropils = []
     for line, row in table.rows.items():
-        cells = {column: " ".join(row[at].split()) for column, at in table.columns.items()}
+        cells = {
+            column: " ".join(re.sub(r"[\x00-\x1f]", " ", row[at]).split())
+            for column, at in table.columns.items()
+        }
         value, color = (
             re.fullmatch(r"\+?(\d+)([.,]00?)?", cells["value"]),
             cells.get("color", "").removeprefix("#"),

@@ -32,7 +32,7 @@ def _carry_table(move: Move, source: Path, output: Path) -> None:
     table = read_table(source, {axis: [axis] for axis in "xyz"})
     columns = tuple(table.columns[axis] for axis in "zyx")
     cells = [row[column] for row in table.rows.values() for column in columns]
-    decimal_comma = not any("." in cell for cell in cells)
+    decimal_comma = table.separator != "," and not any("." in cell for cell in cells)
     _move_cells(move, table.rows, columns, source, decimal_comma)
     write_table(output, [table.headings, *table.rows.values()])
 

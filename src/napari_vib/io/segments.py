@@ -1,6 +1,7 @@
 """A neuropil list as text fields, under 3D Slicer's names. Every label format stores it this way."""
 
 import re
+import zlib
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -33,6 +34,14 @@ def to_fields(labels: LabelField) -> dict[str, str]:
         }
         fields |= {f"Segment{index}_{key}": text for key, text in segment.items()}
     return fields
+
+
+def seal(labels: LabelField) -> dict[str, str]:
+    """A field that any later change to the voxels or the list contradicts, and that other programs drop."""
+    checksum = zlib.crc32(repr(to_fields(labels)).encode())
+    for plane in labels.data:
+        checksum = zlib.crc32(np.ascontiguousarray(plane).data, checksum)
+    return {"Segmentation_VibSeal": f"{checksum:08x}"}
 
 
 def from_fields(fields: dict[str, str]) -> tuple[Neuropils, dict[int, Provenance]]:

@@ -58,6 +58,8 @@ def read_voxels(path: Path, header: Header, channels: slice) -> np.ndarray:
 
 def write(file: BinaryIO, name: str, data: np.ndarray, grid: Grid, fields: dict[str, str]) -> None:
     """TIFF holds no turned grid. It is written in its own axes, with a z step that keeps its handedness."""
+    if data.dtype.kind in "iu" and data.dtype.itemsize == 8:
+        raise VibError(f"{name} cannot hold whole numbers of 64 bits. End its name in .nrrd instead.")
     step = grid.spacing[0] * np.sign(np.linalg.det(grid.direction))
     upright = np.allclose(np.array(grid.direction)[1:], np.eye(3)[1:])
     origin = grid.origin if upright else (0.0, 0.0, 0.0)

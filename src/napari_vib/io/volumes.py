@@ -50,8 +50,9 @@ def stem(path: Path) -> str:
     return path.name[: -len(_suffix(path))]
 
 
-def is_named_as_labels(path: Path) -> bool:
-    return bool(LABELS_ENDING.search(stem(path)))
+def holds_labels(path: Path) -> bool:
+    """Whether the file has a neuropil list, or a name like `brain_labels.tif`."""
+    return bool(LABELS_ENDING.search(stem(path))) or describe(path).holds_labels
 
 
 def describe(path: PathLike, *, voxel_size: VoxelSize = None, flip_z: bool = False) -> Header:
@@ -72,8 +73,8 @@ def files_of(path: Path) -> list[Path]:
 
 
 def read(path: PathLike, *, names: Neuropils | None = None, **options: Any) -> Stack | LabelField:
-    """Labels if the file has a neuropil list or `names` gives it one, and otherwise a stack."""
-    if names is not None or describe(path).holds_labels:
+    """Labels if `names` is given or the file `holds_labels`, and otherwise a stack."""
+    if names is not None or holds_labels(Path(path)):
         return read_labels(path, names=names, **options)
     return read_stack(path, **options)
 
@@ -135,16 +136,26 @@ def check_output(path: Path, inputs: Iterable[Path | None] = ()) -> None:
         raise VibError(f"{path} would need a second file. End its name in .nrrd instead.")
 
 
-def write(path: PathLike, volume: Stack | LabelField) -> None:
+def is_sealed(path: Path) -> bool:
+    """Whether labels were written with `sealed`, and have not been changed since."""
+    return segments.seal(read_labels(path)).items() <= describe(path).fields.items()
+
+
+def write(path: PathLike, volume: Stack | LabelField, *, sealed: bool = False) -> None:
     """Write in the format that the name's ending asks for. The file appears whole or not at all."""
     path = Path(path)
     check_output(path)
     if isinstance(volume, LabelField):
-        data, fields = volume.data[np.newaxis], segments.to_fields(volume)
+        data, fields = (
+            volume.data[np.newaxis],
+            segments.to_fields(volume) | (segments.seal(volume) if sealed else {}),
+        )
     elif _suffix(path) == ".seg.nrrd":
         raise VibError(f"{path}: .seg.nrrd is for labels. End the name in .nrrd, or add --labels or --names.")
     else:
         data, fields = volume.data, {}
+    if _suffix(path) in (".seg.nrrd", ".nii", ".nii.gz"):  # these cannot say "unknown"
+        volume.grid.require_voxel_size(volume.name)
     with atomic(path) as file:
         _format(path).write(file, path.name.lower(), data, volume.grid, fields)
 

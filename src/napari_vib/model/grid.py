@@ -73,7 +73,9 @@ class Grid:
         }
         self.__dict__.update(fields)
         if min(self.shape) < 1 or min(self.spacing) <= 0 or not np.isfinite(self.matrix).all():
-            raise ValueError(f"a grid needs a positive shape and voxel size, not {self.shape} and {self.spacing}")
+            raise ValueError(
+                f"a grid needs a positive shape and voxel size, not {self.shape} and {self.spacing}"
+            )
         if abs(np.linalg.det(self.direction)) < 1e-6:
             raise ValueError("a grid's three axes must point in different directions")
 
@@ -102,6 +104,11 @@ class Grid:
     def placed(self) -> bool:
         """Whether its file said where it lies, beyond the direction of z."""
         return self.anatomical or any(self.origin) or self.direction[1:] != IDENTITY[1:]
+
+    @property
+    def left_handed(self) -> bool:
+        """Whether the array is a mirror image of the specimen."""
+        return bool(np.linalg.det(self.direction) < 0) != self.mirrored
 
     @property
     def corners(self) -> np.ndarray:
@@ -147,6 +154,25 @@ class Grid:
         if self.shape != other.shape:
             return False
         return bool(np.abs(other.to_index(self.to_world(self.corners)) - self.corners).max() < 0.25)
+
+    def in_own_axes(self) -> "Grid":
+        """Unturned, as napari shows it."""
+        return replace(
+            self,
+            origin=tuple(np.transpose(self.direction) @ self.origin),
+            direction=IDENTITY,
+            anatomical=False,
+        )
+
+    def has_voxels_of(self, stack: "Grid") -> bool:
+        """Whether this is the stack's grid, perhaps from a program that dropped its size, place or turn."""
+        if self.shape != stack.shape:
+            return False
+        if self.placed:
+            return self.coincides(stack) or self.coincides(stack.in_own_axes())
+        return not (self.calibrated and stack.calibrated) or np.allclose(
+            self.spacing, stack.spacing, 0.005, 0
+        )
 
     def __str__(self) -> str:
         shape = " × ".join(map(str, self.shape[::-1]))

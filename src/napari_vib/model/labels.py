@@ -61,10 +61,14 @@ class LabelField:
         with their axes turned, as long as their voxels are the stack's.
         """
         own = self.grid
-        same_size = not (own.calibrated and grid.calibrated) or np.allclose(
-            own.spacing, grid.spacing, 0.005, 0
-        )
-        if own.coincides(grid) or (own.shape == grid.shape and not own.placed and same_size):
+        if own.file_unit == 1 and max(grid.spacing) > grid.file_unit / 2 * max(own.spacing) > max(
+            own.spacing
+        ):
+            # ITK saves millimetres without saying so.
+            own = Grid.from_matrix(
+                own.shape, np.diag([*[grid.file_unit] * 3, 1]) @ own.matrix, anatomical=True
+            )
+        if own.has_voxels_of(grid):
             return replace(self, grid=grid)
 
         to_stack = np.linalg.inv(grid.matrix) @ own.matrix
@@ -73,7 +77,7 @@ class LabelField:
         corners = own.corners @ turn.T + np.rint(to_stack[:3, 3]).astype(int)
         on_lattice = np.array_equal(turn @ turn.T, np.eye(3)) and np.abs(exact - corners).max() < 0.25
         if not own.placed or not on_lattice or (corners < 0).any() or (corners >= grid.shape).any():
-            elsewhere = ", in another place" if own.shape == grid.shape and same_size else ""
+            elsewhere = ", in another place" if str(own) == str(grid) else ""
             raise VibError(
                 f"{self.name} does not fit {stack_name}: the labels have {own}{elsewhere}; the stack has "
                 f"{grid}. Choose the labels that were drawn on this stack, or correct the voxel size."

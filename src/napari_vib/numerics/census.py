@@ -12,6 +12,11 @@ class Extent(NamedTuple):
     box: tuple[slice, slice, slice]
     centre: tuple[float, float, float]
 
+    def touches_edge(self, shape: tuple[int, ...]) -> bool:
+        return any(
+            axis.start == 0 or axis.stop == length for axis, length in zip(self.box, shape, strict=True)
+        )
+
 
 def census(labels: np.ndarray) -> dict[int, Extent]:
     """The extent of each value other than 0 in a z, y, x array of whole numbers."""

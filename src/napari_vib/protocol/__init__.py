@@ -1,6 +1,13 @@
 """A study's folder, its steps, what is out of date, and the runner."""
 
-from .intake import add_files, choose_names, choose_template, create_study
+from .intake import (
+    add_files,
+    choose_names,
+    choose_template,
+    choose_template_labels,
+    create_study,
+    remove_brains,
+)
 from .overview import Status, status
 from .runner import run
 from .steps import STEPS
@@ -15,7 +22,9 @@ __all__ = [
     "add_files",
     "choose_names",
     "choose_template",
+    "choose_template_labels",
     "create_study",
+    "remove_brains",
     "run",
     "status",
 ]

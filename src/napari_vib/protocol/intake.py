@@ -1,6 +1,6 @@
 """Making a study, and taking files into it."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from contextlib import suppress
 from itertools import count
 from pathlib import Path
@@ -56,13 +56,21 @@ def add_files(study: Study, paths: Iterable[PathLike], **settings: Any) -> list[
     """
     known = {brain.stack for brain in study.brains} | {study.template and study.template.labels}
     files = [path for path in dict.fromkeys(_expanded(paths)) if path not in known]
-    labels = [path for path in files if seems_labels(path)]
+    labels = [path for path in files if _seems_labels(path)]
     taken = {brain.name.casefold() for brain in study.brains}
+    returning = {brain.stack: brain for brain in study.removed if brain.stack in files}
+    study.removed = [brain for brain in study.removed if brain.stack not in returning]
     added = [
-        Brain(stack=path, name=_new_name(study, path, taken), **settings)
+        returning.get(path) or Brain(stack=path, name=_new_name(study, path, taken), **settings)
         for path in files
         if path not in labels
     ]
+    for brain in added:
+        if study.template and brain.stack == study.template.stack:
+            brain.labels, brain.flip_z = (
+                brain.labels or study.template.labels,
+                brain.flip_z or study.template.flip_z,
+            )
     study.brains.extend(added)
     for path in labels:
         _owner(study, path).labels = path
@@ -77,14 +85,26 @@ def choose_names(study: Study, table: PathLike | None) -> None:
 
 def choose_template(study: Study, image: PathLike | None) -> None:
     """One of the study's brains keeps its settings and labels. With None, the first brain serves."""
-    study.template = None
     if image:
+        if io.holds_labels(Path(image)):
+            raise VibError(
+                f"{image} holds labels. Choose the template's stain here, and this file as its labels."
+            )
         io.describe(image)
-        study.template = Recording(stack=absolute(image))
-    for brain in study.brains:
-        if image and brain.stack == absolute(image):
-            settings = brain.model_dump(include=set(Recording.model_fields))
-            study.template = Recording.model_validate(settings | {"labels": study.own_labels(brain)})
+    study.template = Recording(stack=absolute(image)) if image else None
+
+
+def choose_template_labels(study: Study, labels: PathLike | None) -> None:
+    reference = study.reference
+    for recording in (reference, study.template or reference):
+        recording.labels = absolute(labels) if labels else None
+
+
+def remove_brains(study: Study, names: Collection[str]) -> None:
+    """No file is deleted."""
+    gone = [brain for brain in study.brains if brain.name in names]
+    study.brains = [brain for brain in study.brains if brain.name not in names]
+    study.removed += [brain for brain in gone if study.layout.own_labels(brain.name).exists()]
 
 
 def obstacles(study: Study) -> dict[str, str]:
@@ -115,11 +135,9 @@ def _expanded(paths: Iterable[PathLike]) -> Iterator[Path]:
             raise VibError(f"{path} holds no TIFF, NRRD or NIfTI file. Choose the folder with the stacks.")
 
 
-def seems_labels(path: Path) -> bool:
-    if io.is_named_as_labels(path):
-        return True
+def _seems_labels(path: Path) -> bool:
     with suppress(VibError):
-        return io.describe(path).holds_labels
+        return io.holds_labels(path)
     return False
 
 

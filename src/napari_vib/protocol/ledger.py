@@ -28,7 +28,6 @@ class Record(BaseModel):
     files: dict[str, str] = {}
     notes: dict[str, Any] = {}
     failure: Failure | None = None
-    writing: bool = False
 
 
 class Ledger:
@@ -58,17 +57,9 @@ class Ledger:
             return not self._failed_for_good(job)
         return self.state(job).stage != Stage.DONE
 
-    def edited_files(self, task: str, brain: str) -> list[Path]:
-        """Results that someone has changed since a job wrote them."""
-        record = self._load((task, brain))
-        paths = {} if record.writing else self._files(record)
-        return [path for path, digest in paths.items() if self._digest(path) not in (digest, None)]
-
-    def begin(self, job: Job) -> dict[str, Any]:
-        """Note that its files may change from now on. Returns what it will be based on."""
-        basis = self._basis(job)
-        self._store(job, self._load(job.key).model_copy(update={"writing": True}))
-        return basis
+    def wrote(self, task: str, brain: str, path: Path) -> bool:
+        """Whether the file is exactly as that job left it."""
+        return self._files(self._load((task, brain))).get(path, "") == self._digest(path)
 
     def succeed(self, job: Job, basis: dict[str, Any], result: Result) -> None:
         self._remove(set(self._files(self._load(job.key))) - set(result.files))
@@ -98,7 +89,7 @@ class Ledger:
         for earlier in (*job.needs, *job.gathers):
             if self.state(earlier).stage in (Stage.WAITING, Stage.STALE):
                 return State(Stage.STALE, self.state(earlier).reason or "an earlier step has not run")
-        basis = self._basis(job)
+        basis = self.basis(job)
         if basis == record.basis and all(
             self._digest(p) == digest for p, digest in self._files(record).items()
         ):
@@ -111,7 +102,7 @@ class Ledger:
             Stage.STALE, f"{', '.join(changed)} changed" if changed else "its result was changed or removed"
         )
 
-    def _basis(self, job: Job) -> dict[str, Any]:
+    def basis(self, job: Job) -> dict[str, Any]:
         """Contents and settings, and no path, so that a study can move."""
         basis = {role: self.digests.of(path) for role, path in job.inputs.items() if path} | dict(
             job.settings

@@ -1,6 +1,7 @@
 """Paths in a study file, which must survive a move of the study, with its stacks or without."""
 
 import os
+from collections.abc import Callable
 from pathlib import Path
 
 _COMPARED_BYTES = 2**16
@@ -13,15 +14,26 @@ def portable(path: str, folder: Path) -> str:
         return Path(path).as_posix()
 
 
-def locate(stored: str, folder: Path, home: Path) -> Path:
-    """The file meant by a path that was written when the study lay at `home`."""
-    here, there = (Path(os.path.normpath(base / stored)) for base in (folder, home))
-    if here == there or here.is_relative_to(folder):
-        return here
-    if not there.is_file():
-        return here if here.is_file() or not there.is_absolute() else there
-    # Beside its new place the study may find another experiment's file of the same name.
-    return here if here.is_file() and _sample(here) == _sample(there) else there
+def locator(folder: Path, home: Path, stacks: list[str]) -> Callable[[str], Path]:
+    """A function that finds the file meant by a path that was written when the study lay at `home`."""
+
+    def places(stored: str) -> list[Path]:
+        return [Path(os.path.normpath(base / stored)) for base in (folder, home)]
+
+    def came_along(stored: str) -> bool:
+        # Beside its new place the study may find another experiment's file of the same name.
+        here, there = places(stored)
+        return here != there and here.is_file() and (not there.is_file() or _sample(here) == _sample(there))
+
+    together = any(map(came_along, stacks))
+
+    def locate(stored: str) -> Path:
+        here, there = places(stored)
+        if here == there or here.is_relative_to(folder) or not there.is_absolute():
+            return here
+        return here if (together and here.is_file()) or came_along(stored) else there
+
+    return locate
 
 
 def _sample(path: Path) -> tuple[int, bytes]:

@@ -93,7 +93,7 @@ def _in_order(jobs: Iterable[Job]) -> list[Job]:
 def _attempt(job: Job, ledger: Ledger) -> None:
     basis: dict[str, object] = {}
     try:
-        basis = ledger.begin(job)
+        basis = ledger.basis(job)
         ledger.succeed(job, basis, job.work(ledger.state))
     except VibError as error:
         ledger.fail(job, basis, error)

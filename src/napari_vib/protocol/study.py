@@ -3,6 +3,7 @@
 import tomllib
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from dataclasses import replace
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -13,9 +14,9 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError
 from .. import io
 from ..errors import VibError
 from ..io.files import PathLike, read_text, write_text, writing
-from ..model import Grid, LabelField, Stack
+from ..model import Grid, LabelField, Neuropils, Stack
 from .layout import Layout
-from .places import locate, portable
+from .places import locator, portable
 
 FORMAT = 1
 _PATH_KEYS = ("stack", "labels", "names")
@@ -64,6 +65,7 @@ class Study(Entry):
     template: Recording | None = None
     steps: dict[str, dict[str, Any]] = {}
     brains: list[Brain] = []
+    removed: list[Brain] = []  # those with labels drawn here, which they get back if they return
 
     @property
     def layout(self) -> Layout:
@@ -74,7 +76,15 @@ class Study(Entry):
         """The template. Until one is chosen, the first brain serves."""
         if not (self.template or self.brains):
             raise VibError(f"{self.folder} has no brains yet. Add some stacks.")
-        return self.template or self.brains[0]
+        template = self.template or self.brains[0]
+        twin = next((brain for brain in self.brains if brain.stack == template.stack), None)
+        if twin is None:
+            return template
+        # A template that is one of the brains is that brain, with its settings and its labels.
+        size = twin.voxel_size_xyz or template.voxel_size_xyz
+        if template.labels in (None, twin.labels) and size == twin.voxel_size_xyz:
+            return twin
+        return template.model_copy(update={"voxel_size_xyz": size, "flip_z": twin.flip_z})
 
     @property
     def files(self) -> list[Path]:
@@ -100,9 +110,25 @@ class Study(Entry):
 
     def read_labels(self, path: Path, recording: Recording) -> LabelField:
         """Labels on the grid of the recording's stack."""
-        names = io.read_names(self.names) if self.names and not io.describe(path).holds_labels else None
-        labels = io.read_labels(path, names=names, **recording.options)
-        return labels.fitted_to(recording.grid(), str(recording.stack))
+        labels, grid = io.read_labels(path), recording.grid()
+        if self.names:  # it names only values that have no name yet
+            named = [one for one in labels.neuropils if one.named]
+            taken, table = Neuropils(named), io.read_names(self.names)
+            known = [one for one in table if not (taken.with_value(one.value) or taken.find(one.name))]
+            known = [one for one in known if not named or labels.neuropils.with_value(one.value)]
+            labels = replace(
+                labels, neuropils=Neuropils(named + known).including(one.value for one in labels.neuropils)
+            )
+        if recording.voxel_size_xyz and not labels.grid.has_voxels_of(grid):
+            # They were drawn before the voxel size was corrected.
+            as_saved = io.describe(recording.stack).grid
+            as_saved = (
+                labels.grid
+                if labels.grid.shape == grid.shape and labels.grid.direction == grid.direction
+                else as_saved
+            )
+            return replace(labels.fitted_to(as_saved, str(recording.stack)), grid=grid)
+        return labels.fitted_to(grid, str(recording.stack))
 
     def read_template(self) -> Stack:
         return io.read_template(self.reference.stack, self.channel, **self.reference.options)
@@ -127,14 +153,14 @@ class Study(Entry):
             raise VibError(f"{file} is not valid TOML: {error}. Correct it there.") from None
         version, home = stored.pop("format", None), Path(str(stored.pop("home", folder)))
         if not isinstance(version, int):
-            raise VibError(f"{file} does not name its format. Begin it with the line 'format = {FORMAT}'.")
+            raise VibError(
+                f"{file} does not give its format as a number. Begin it with the line 'format = {FORMAT}'."
+            )
         if version > FORMAT:
             raise VibError(f"{file} was saved by a newer napari-vib. Update napari-vib to open it.")
+        locate = locator(folder, home, _stacks(stored.get("brains")))
         try:
-            study = cls.model_validate(
-                _with_paths(stored, lambda text: locate(text, folder, home))
-                | {"folder": folder, "home": home}
-            )
+            study = cls.model_validate(_with_paths(stored, locate) | {"folder": folder, "home": home})
         except ValidationError as error:
             raise VibError(f"{file}: {explain(error)}. Correct it there.") from None
         names = [brain.name.casefold() for brain in study.brains]
@@ -147,10 +173,12 @@ class Study(Entry):
         stored = _with_paths(
             self.model_dump(mode="json", exclude_none=True), lambda text: portable(text, self.folder)
         )
-        brains = [{"name": brain["name"]} | brain for brain in stored.pop("brains")]
+        lists = [
+            (key, {"name": one["name"]} | one) for key in ("brains", "removed") for one in stored.pop(key)
+        ]
         text = tomli_w.dumps({"format": FORMAT, "home": self.folder.as_posix(), **stored})
         write_text(
-            self.layout.study_file, text + "".join(f"\n[[brains]]\n{tomli_w.dumps(one)}" for one in brains)
+            self.layout.study_file, text + "".join(f"\n[[{key}]]\n{tomli_w.dumps(one)}" for key, one in lists)
         )
 
     def settle(self) -> None:
@@ -178,6 +206,13 @@ def explain(error: ValidationError) -> str:
     where = " ".join(str(part + 1) if isinstance(part, int) else part for part in first["loc"])
     cause = "is no known setting" if first["type"] == "extra_forbidden" else f"is wrong ({first['msg']})"
     return f"'{where}' {cause}"
+
+
+def _stacks(brains: Any) -> list[str]:
+    """Before the file's content is checked."""
+    return (
+        [str(one.get("stack")) for one in brains if isinstance(one, dict)] if isinstance(brains, list) else []
+    )
 
 
 def _with_paths(stored: Any, convert: Any) -> Any:

@@ -20,19 +20,23 @@ def apply(transform: Transform, volume: Volume) -> Volume:
 
 def _place(grid: Grid, transform: Transform, name: str) -> Grid:
     source, target = transform.source, transform.target
-    reversed_since = grid.mirrored and not source.mirrored
-    if grid.shape == source.shape and (not grid.placed or grid.origin == source.origin):
-        grid = source  # the registered voxels, even if their size was corrected for registering
-    elif grid.shape != source.shape and (
-        grid.coincides(target) or (grid.shape == target.shape and not grid.calibrated)
-    ):
+    if grid.mirrored and not (source.mirrored or target.mirrored):
+        raise VibError(
+            f"The transform for {name} was made without --flip-z. Leave it out, or register again with it."
+        )
+    if grid.has_voxels_of(source):
+        return source
+    if grid.has_voxels_of(target):
         raise VibError(f"{name} already lies where this transform leads. Add or leave out --inverse.")
     grid.require_voxel_size(name)
+    if grid.shape == source.shape and not np.allclose(grid.spacing, source.spacing, 0.005, 0):
+        raise VibError(
+            f"{name} has {grid}, but the transform was made for {source}. Give the same --voxel-size as for "
+            "registering, or choose this stack's transform."
+        )
     corners = source.to_index(grid.to_world(grid.corners))
     if (corners.max(axis=0) < 0).any() or (corners.min(axis=0) > source.shape).any():
         raise VibError(
             f"{name} lies outside the stack that this transform starts from. Choose that stack's transform."
         )
-    if reversed_since:
-        grid = Grid.from_matrix(grid.shape, grid.matrix @ [[-1, 0, 0, grid.shape[0] - 1], *np.eye(4)[1:]])
     return grid

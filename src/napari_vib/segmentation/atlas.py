@@ -36,8 +36,7 @@ def segment(stack: Stack, atlas: Atlas, *, transform: Transform | None = None) -
     for neuropil in labels.neuropils:
         extent, verdict = found.get(neuropil.value), judged.get(neuropil.value)
         if extent and verdict and verdict.present:
-            complete = verdict.complete and atlas.labels.provenance_of(neuropil.value).complete
-            provenance[neuropil.value] = Provenance(Source.AUTOMATIC, complete)
+            provenance[neuropil.value] = Provenance(Source.AUTOMATIC, verdict.complete)
             continue
         provenance[neuropil.value] = absent
         if extent:

@@ -36,8 +36,9 @@ def presence(stack: Stack, image: Stack, labels: LabelField, transform: Transfor
             stain > _STAINED
         )
         missing = dark[in_view].mean() if in_view.any() else 1
+        whole = not extent.touches_edge(labels.grid.shape) and labels.provenance_of(value).complete
         verdicts[value] = Presence(
-            bool(missing < _ABSENT), bool(missing < _TORN and in_view.mean() > 1 - _CUT_OFF)
+            bool(missing < _ABSENT), bool(whole and missing < _TORN and in_view.mean() > 1 - _CUT_OFF)
         )
     return verdicts
 

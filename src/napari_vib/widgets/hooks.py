@@ -24,9 +24,6 @@ def get_reader(path: str | list[str]) -> Callable[[str], list[LayerData]] | None
 
 def _read(path: str) -> list[LayerData]:
     volume, name = io.read(path), io.stem(Path(path))
-    if io.is_named_as_labels(Path(path)):
-        with suppress(VibError):
-            volume = volume if isinstance(volume, LabelField) else io.read_labels(path)
     return [labels_layer(volume, name)] if isinstance(volume, LabelField) else channel_layers(volume, name)
 
 

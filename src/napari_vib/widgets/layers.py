@@ -3,7 +3,6 @@
 A turned grid is shown in its own axes. The layer's metadata keep what napari has no place for.
 """
 
-from dataclasses import replace
 from itertools import cycle
 from typing import Any
 
@@ -12,7 +11,7 @@ from napari.utils import DirectLabelColormap
 
 from ..analysis.average import bright_level
 from ..errors import VibError
-from ..model import Grid, LabelField, Neuropils, Source, Stack
+from ..model import Grid, LabelField, Neuropils, Provenance, Stack
 from ..numerics.census import census
 
 LayerData = tuple[np.ndarray, dict[str, Any], str]
@@ -23,7 +22,7 @@ _SIGNAL_COLORS = ("green", "magenta", "cyan", "yellow", "red", "blue")
 def placement(grid: Grid) -> dict[str, Any]:
     return {
         "scale": grid.spacing,
-        "translate": tuple((np.transpose(grid.direction) @ grid.origin).tolist()),
+        "translate": grid.in_own_axes().origin,
         "units": ("µm",) * 3,
         "axis_labels": ("z", "y", "x"),
     }
@@ -104,7 +103,7 @@ def to_labels(data: Any, state: dict[str, Any]) -> LabelField:
     if min(extents, default=1) < 0:
         raise VibError(f"'{state['name']}' holds negative values, which no neuropil can have. Erase them.")
     provenance = {
-        value: old if extents.get(value) == known["extents"].get(value) else replace(old, source=Source.DRAWN)
+        value: old if extents.get(value) == known["extents"].get(value) else Provenance(complete=old.complete)
         for value, old in known.get("provenance", {}).items()
     }
     neuropils = known.get("neuropils", Neuropils()).including(extents)

@@ -6,6 +6,7 @@ from pathlib import Path
 from pydantic import Field
 
 from ... import io, progress
+from ...errors import VibError
 from ...io.files import writing
 from ...segmentation import Atlas, segment
 from ..jobs import Job, Result, StateOf, Step
@@ -25,13 +26,25 @@ class Parameters(Entry):
 def adopt_edited_labels(study: Study, ledger: Ledger) -> None:
     """Automatic labels that were corrected in place are the user's work: move them out of harm's way."""
     for brain in study.brains:
-        for edited in ledger.edited_files("label", brain.name):
-            own = study.layout.own_labels(brain.name)
-            spare = (own.with_suffix(f".edited{number}.nrrd") for number in count(1))
-            place = next(path for path in spare if not path.exists()) if study.own_labels(brain) else own
-            with writing(place):
-                place.parent.mkdir(exist_ok=True)
-                edited.rename(place)
+        if not study.own_labels(brain) and not ledger.wrote(
+            "label", brain.name, study.layout.automatic_labels(brain.name)
+        ):
+            _adopt(study, brain)
+
+
+def _adopt(study: Study, brain: Brain) -> None:
+    path, own = study.layout.automatic_labels(brain.name), study.layout.own_labels(brain.name)
+    try:
+        if not path.exists() or io.is_sealed(path):
+            return
+        usable = not own.exists()
+    except VibError:
+        usable = False
+    spare = (own.with_suffix(f".edited{number}.nrrd") for number in count(1))
+    place = own if usable else next(other for other in spare if not other.exists())
+    with writing(place):
+        place.parent.mkdir(exist_ok=True)
+        path.rename(place)
 
 
 def _check_job(study: Study, brain: Brain) -> Job:
@@ -53,7 +66,8 @@ def _automatic_job(study: Study, brain: Brain, source: Path) -> Job:
             atlas = Atlas(study.read_template(), template_labels)
             labels = segment(brain.read(study.channel), atlas, transform=transform)
         path = study.layout.automatic_labels(brain.name)
-        io.write(path, labels)
+        _adopt(study, brain)  # she may have saved it during this run
+        io.write(path, labels, sealed=True)
         return Result([path], {"summary": "automatic"})
 
     fit = fit_job(study, brain, "warp")

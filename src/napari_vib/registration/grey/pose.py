@@ -6,7 +6,6 @@ from itertools import product
 import numpy as np
 
 from ... import progress
-from ...model import Grid
 from ...numerics.filters import smooth
 from ...numerics.resampling import Lattice, resample
 from .affine import AFFINE, RIGID, refine
@@ -83,7 +82,7 @@ def _placements(level: Level, poses: Sequence[np.ndarray]) -> Iterator[tuple[flo
     """For each pose, the correlation at its best shift, and the matrix between the worlds."""
     template = level.template
     specimen = level.specimen.on(level.specimen.grid.with_spacing(template.grid.spacing[0]))
-    handedness = _MIRROR if _left_handed(template.grid) != _left_handed(specimen.grid) else np.eye(3)
+    handedness = _MIRROR if template.grid.left_handed != specimen.grid.left_handed else np.eye(3)
     pattern, scene = _contrast(template), _contrast(specimen)
     centre = (np.array(pattern.shape) - 1) / 2
     spectra: dict[tuple[int, ...], np.ndarray] = {}
@@ -104,10 +103,6 @@ def _placements(level: Level, poses: Sequence[np.ndarray]) -> Iterator[tuple[flo
         place[:3, 3] += (peak - lowest) % size + lowest
         score = correlation.max() / np.sqrt(np.square(turned).sum() + 1e-9)
         yield float(score), specimen.grid.matrix @ place @ np.linalg.inv(template.grid.matrix)
-
-
-def _left_handed(grid: Grid) -> bool:
-    return bool(np.linalg.det(grid.direction) < 0) != grid.mirrored
 
 
 def _contrast(picture: Picture) -> np.ndarray:

@@ -1,16 +1,15 @@
 """What the user says of the selected brains: group, voxel size, scan direction and labels."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 from qtpy.QtCore import Signal
 from qtpy.QtWidgets import QAbstractSpinBox, QComboBox, QDoubleSpinBox, QHBoxLayout, QLineEdit, QWidget
 
 from ...errors import VibError
-from ...protocol import Brain, Recording, Study
+from ...protocol import Brain, Recording
 from ...protocol.intake import absolute
 from ..controls import VOLUMES, FilePicker, form, heading, row
 from .scan_direction import ScanPicture
@@ -23,42 +22,58 @@ _SCAN_HELP = (
 
 
 class VoxelSize(QWidget):
-    """Three sizes, x, y and z. `chosen` fires once all are known."""
+    """The sizes along x, y and z of some recordings. `chosen` carries only those typed, by their position."""
 
-    chosen = Signal(tuple)
+    chosen = Signal(object)
 
     def __init__(self) -> None:
         super().__init__()
         self.boxes = [QDoubleSpinBox() for _ in "xyz"]
-        self._shown: tuple[float, ...] = ()
+        self._shown = [0.0] * 3
+        self._sizes: list[tuple[float, ...]] = []
         layout = QHBoxLayout(self)
         layout.setContentsMargins(0, 0, 0, 0)
         layout.setSpacing(3)
         for axis, box in zip("xyz", self.boxes, strict=True):
             box.setDecimals(3)
             box.setMaximum(9999)
-            box.setSpecialValueText(f"{axis}?")
-            box.setToolTip(f"Voxel size along {axis}, in µm")
+            box.setToolTip(f"Voxel size along {axis}, in µm. 0 goes back to the file's sizes.")
             box.setButtonSymbols(QAbstractSpinBox.ButtonSymbols.NoButtons)
             box.setStyleSheet("min-width: 0; padding: 1px 2px")
             box.setMinimumWidth(40)
             box.editingFinished.connect(self._edited)
             layout.addWidget(box)
 
-    def show_size(self, recording: Recording | None) -> None:
-        self._shown = (0.0, 0.0, 0.0)
-        with suppress(VibError):
-            if recording and (grid := recording.grid()).calibrated:
-                self._shown = grid.spacing[::-1]
-        for box, size in zip(self.boxes, self._shown, strict=True):
-            box.setValue(size)
+    @property
+    def known(self) -> bool:
+        return all(map(all, self._sizes))
+
+    def show_sizes(self, recordings: Sequence[Recording]) -> None:
+        self._sizes = [_size_of(recording) for recording in recordings]
+        for index, box in enumerate(self.boxes):
+            sizes = {round(size[index], 3) for size in self._sizes}
+            box.setSpecialValueText("several" if len(sizes) > 1 else f"{'xyz'[index]}?")
+            box.setValue(sizes.pop() if len(sizes) == 1 else 0)
+        self._shown = [box.value() for box in self.boxes]
 
     def _edited(self) -> None:
-        # Sizes that were left alone keep the digits that the box does not show.
-        pairs = zip(self.boxes, self._shown, strict=True)
-        sizes = tuple(old if abs(box.value() - old) <= 5.1e-4 else box.value() for box, old in pairs)
-        if all(sizes) and sizes != self._shown:
-            self.chosen.emit(sizes)
+        typed = {
+            index: box.value() for index, box in enumerate(self.boxes) if box.value() != self._shown[index]
+        }
+        if typed and (self.known or all(box.value() for box in self.boxes)):
+            self.chosen.emit(typed)
+
+
+def resize(recording: Recording, typed: dict[int, float]) -> None:
+    sizes: Any = tuple(typed.get(index, size) for index, size in enumerate(_size_of(recording)))
+    recording.voxel_size_xyz = sizes if all(sizes) else None
+
+
+def _size_of(recording: Recording) -> tuple[float, ...]:
+    with suppress(VibError):
+        if (grid := recording.grid()).calibrated:
+            return grid.spacing[::-1]
+    return 0, 0, 0
 
 
 class BrainSettings(QWidget):
@@ -78,9 +93,9 @@ class BrainSettings(QWidget):
         layout.addRow("Scanned", scan)
         layout.addRow("Own labels", self.labels)
         self.group.editingFinished.connect(self._name_group)
-        self.voxel_size.chosen.connect(lambda size: self._set(lambda brain: {"voxel_size_xyz": size}))
+        self.voxel_size.chosen.connect(lambda typed: self._change(lambda brain: resize(brain, typed)))
         self.direction.activated.connect(
-            lambda up: self._set(lambda brain: {"flip_z": bool(up) != _file_runs_up(brain)})
+            lambda upwards: self._change(lambda brain: set_direction(brain, bool(upwards)))
         )
         self.labels.chosen.connect(self._choose_labels)
         self._names: list[str] = []
@@ -97,8 +112,8 @@ class BrainSettings(QWidget):
         groups, first = {brain.group for brain in brains}, brains[0] if brains else None
         self.group.setPlaceholderText("several" if len(groups) > 1 else "such as the genotype")
         self.group.setText(groups.pop() if len(groups) == 1 else "")
-        self.voxel_size.show_size(first)
-        upwards = bool(first and first.flip_z != _file_runs_up(first))
+        self.voxel_size.show_sizes(brains)
+        upwards = bool(first and runs_up(first))
         self.direction.setCurrentIndex(upwards)
         self._picture.show_direction(upwards)
         self.labels.setEnabled(len(brains) == 1)
@@ -107,22 +122,21 @@ class BrainSettings(QWidget):
     def _name_group(self) -> None:
         if self.group.isModified():
             group = self.group.text().strip()
-            self._set(lambda brain: {"group": group})
+            self._change(lambda brain: setattr(brain, "group", group))
 
     def _choose_labels(self, path: Path | None) -> None:
-        self._set(lambda brain: {"labels": path and absolute(path)})
+        self._change(lambda brain: setattr(brain, "labels", path and absolute(path)))
 
-    def _set(self, changes: Callable[[Brain], dict[str, Any]]) -> None:
-        def change(study: Study) -> None:
-            for brain in map(study.brain, self._names):
-                for key, value in changes(brain).items():
-                    setattr(brain, key, value)
-
-        self._session.edit(change)
+    def _change(self, change: Callable[[Brain], object]) -> None:
+        self._session.edit(lambda study: [change(study.brain(name)) for name in self._names])
 
 
-def _file_runs_up(brain: Brain) -> bool:
-    """Whether the file itself has a negative z step."""
+def runs_up(recording: Recording) -> bool:
+    """By the file's own sign of the z step, and the user's correction of it."""
     with suppress(VibError):
-        return bool(np.linalg.det(brain.grid().direction) < 0)
-    return False
+        return recording.grid().left_handed
+    return recording.flip_z
+
+
+def set_direction(recording: Recording, upwards: bool) -> None:
+    recording.flip_z ^= upwards != runs_up(recording)

@@ -4,13 +4,12 @@ from collections.abc import Callable
 from pathlib import Path
 
 from qtpy.QtCore import Signal
-from qtpy.QtWidgets import QFileDialog, QSpinBox, QVBoxLayout, QWidget
+from qtpy.QtWidgets import QCheckBox, QFileDialog, QSpinBox, QVBoxLayout, QWidget
 
 from ... import protocol
 from ...protocol import Brain
-from ...protocol.intake import absolute
 from ..controls import TABLES, VOLUMES, FilePicker, button, form, heading, row
-from .brain_settings import BrainSettings, VoxelSize
+from .brain_settings import BrainSettings, VoxelSize, resize, runs_up, set_direction
 from .session import Session
 
 
@@ -31,6 +30,9 @@ class StudyPage(QWidget):
         self.channel.setToolTip("The channel with the neuropil stain (such as nc82), counted from 1")
         self.template = FilePicker("The standard brain's stain", VOLUMES, "The first brain")
         self.template_size = VoxelSize()
+        self.template_upwards = QCheckBox("↑")
+        self.template_upwards.setToolTip("The template was scanned from the bottom to the top")
+        self._template_grid = row(self.template_size, self.template_upwards, stretch=self.template_size)
         self.template_labels = FilePicker("The standard brain's labels", VOLUMES)
         self.names = FilePicker(
             "A table of values and names, for labels that carry none", TABLES, "From the labels"
@@ -42,7 +44,7 @@ class StudyPage(QWidget):
         self._rows.addRow(heading("All brains"))
         self._rows.addRow("Stain channel", self.channel)
         self._rows.addRow("Template", row(self.template, self.show_template, stretch=self.template))
-        self._rows.addRow("Its voxel (µm)", self.template_size)
+        self._rows.addRow("Its voxel (µm)", self._template_grid)
         self._rows.addRow("Its labels", self.template_labels)
         self._rows.addRow("Names", self.names)
         layout = QVBoxLayout(self)
@@ -57,7 +59,10 @@ class StudyPage(QWidget):
             lambda path: session.edit(lambda study: protocol.choose_template(study, path), path)
         )
         self.template_size.chosen.connect(
-            lambda size: session.edit(lambda study: setattr(study.reference, "voxel_size_xyz", size))
+            lambda typed: session.edit(lambda study: resize(study.reference, typed))
+        )
+        self.template_upwards.clicked.connect(
+            lambda up: session.edit(lambda study: set_direction(study.reference, up))
         )
         self.template_labels.chosen.connect(self._choose_template_labels)
         self.names.chosen.connect(
@@ -75,11 +80,9 @@ class StudyPage(QWidget):
         self.channel.blockSignals(False)
         self.channel.setEnabled(study is not None)
         self.template.show_path(template.stack if template else None)
-        self.template_size.show_size(template)
-        known = all(box.value() for box in self.template_size.boxes)
-        self._rows.setRowVisible(
-            self.template_size, bool(template and (template.voxel_size_xyz or not known))
-        )
+        self.template_size.show_sizes([template] if template else [])
+        self.template_upwards.setChecked(bool(template and runs_up(template)))
+        self._rows.setRowVisible(self._template_grid, template is not None and reference is template)
         self.template_labels.show_path(study.own_labels(reference) if study and reference else None)
         self.template_labels.setEnabled(reference is not None)
         self.show_template.setEnabled(reference is not None)
@@ -92,9 +95,7 @@ class StudyPage(QWidget):
 
     def _remove(self) -> None:
         names = {brain.name for brain in self._selected()}
-        self._session.edit(
-            lambda study: setattr(study, "brains", [one for one in study.brains if one.name not in names])
-        )
+        self._session.edit(lambda study: protocol.remove_brains(study, names))
 
     def _choose_template_labels(self, path: Path | None) -> None:
-        self._session.edit(lambda study: setattr(study.reference, "labels", path and absolute(path)))
+        self._session.edit(lambda study: protocol.choose_template_labels(study, path))
