@@ -1,5 +1,7 @@
 from .analysis import Average as Average
 from .analysis import measure_volumes as measure_volumes
+from .editing import Editor as Editor
+from .editing import interpolate as interpolate
 from .errors import FitFailed as FitFailed
 from .errors import VibError as VibError
 from .io import read as read

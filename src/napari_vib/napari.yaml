@@ -6,6 +6,9 @@ contributions:
     - id: napari-vib.protocol
       title: Protocol
       python_name: napari_vib.widgets.protocol.dock:ProtocolDock
+    - id: napari-vib.editor
+      title: Label editor
+      python_name: napari_vib.widgets.editor.dock:EditorDock
     - id: napari-vib.read
       title: Open a stack or a label field
       python_name: napari_vib.widgets.hooks:get_reader
@@ -24,6 +27,8 @@ contributions:
   widgets:
     - command: napari-vib.protocol
       display_name: Protocol
+    - command: napari-vib.editor
+      display_name: Label editor
   readers:
     - command: napari-vib.read
       filename_patterns: ["*.tif", "*.tiff", "*.nrrd", "*.nhdr", "*.nii", "*.nii.gz"]

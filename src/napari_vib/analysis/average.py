@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from ..model import Grid, Stack, Transform
-from ..registration.carry import carry_slabs
+from ..model import Grid, LabelField, Stack, Transform
+from ..registration.carry import carry_labels, carry_slabs
 
 _BRIGHT = 0.999  # the quantile that equalising matches
 
@@ -19,12 +19,19 @@ class Average:
         self._sum, self._count = np.zeros(grid.shape, np.float32), np.zeros(grid.shape, np.uint16)
         self._brightness: list[float] = []
 
-    def add(self, stack: Stack, transform: Transform) -> None:
-        """Add the stack's first channel; `transform` leads from it to the template."""
+    def add(self, stack: Stack, transform: Transform, cuts: Stack | None = None) -> None:
+        """Add the stack's first channel, but not where `cuts` is set. `transform` leads to the template."""
         brightness = bright_level(stack.data[0]) if self._equalise else 1.0
         self._brightness.append(brightness)
+        left_out = (
+            carry_labels(transform, LabelField.from_array(cuts.data[0], cuts.grid), self._grid)
+            if cuts
+            else None
+        )
         for planes, (values,) in carry_slabs(transform, stack.channel(1), self._grid, outside=np.nan):
             covered = np.isfinite(values)
+            if left_out:
+                covered &= left_out.data[planes] == 0
             values /= brightness
             np.add(self._sum[planes], values, out=self._sum[planes], where=covered)
             self._count[planes] += covered

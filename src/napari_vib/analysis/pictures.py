@@ -37,7 +37,9 @@ def outlined_slices(stack: Stack, labels: LabelField | None, count: int) -> list
                 (width, height), Image.Resampling.NEAREST
             )
             _draw_outlines(rgb, np.asarray(values).astype(np.uint32), labels)
-        pictures.append({"caption": f"slice {z}", "url": _data_url(rgb)})
+        pictures.append(
+            {"caption": f"slice {z}" + f", {extent[0]:,.0f} µm wide" * grid.calibrated, "url": _data_url(rgb)}
+        )
     return pictures
 
 

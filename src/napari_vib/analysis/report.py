@@ -16,6 +16,9 @@ class BrainReport:
     name: str
     group: str
     fit: float | None = None
+    grid: str = ""
+    caution: str = ""
+    colors: dict[str, str] = field(default_factory=dict)
     problems: list[str] = field(default_factory=list)
     volumes: list[Volume] = field(default_factory=list)
     pictures: list[dict[str, str]] = field(default_factory=list)
@@ -35,6 +38,7 @@ def render_report(
         average=average,
         settings=settings,
         groups=groups,
+        colors={name: color for brain in brains for name, color in brain.colors.items()},
         summary=_summary(brains, groups),
         version=version("napari-vib"),
     )

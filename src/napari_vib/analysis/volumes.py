@@ -3,7 +3,8 @@
 from typing import NamedTuple
 
 from ..model import LabelField, Neuropils, Source
-from ..numerics.census import census
+from ..model.matching import is_part, members_of
+from ..numerics.census import Extent, census
 
 UNLABELLED = "unlabelled"
 
@@ -20,19 +21,23 @@ class Volume(NamedTuple):
 def measure_volumes(labels: LabelField, expected: Neuropils | None = None) -> list[Volume]:
     """A row for each `expected` neuropil, under that list's spelling, and then for the labels' others."""
     labels.grid.require_voxel_size(labels.name)
-    expected = expected or Neuropils()
-    names = [one.name for one in expected] + [
-        own.name for own in labels.neuropils if not expected.find(own.name)
-    ]
-    extents, rows = census(labels.data), []
-    for name in names:
-        value = own.value if (own := labels.neuropils.find(name)) else 0
-        provenance, extent = labels.provenance_of(value), extents.get(value)
-        if extent is None:
-            absent = provenance.source == Source.ABSENT
-            rows.append(Volume(name, None, False, Source.ABSENT.value if absent else UNLABELLED))
-            continue
-        cut_off = extent.touches_edge(labels.grid.shape)
-        volume = float(f"{extent.voxels * labels.grid.voxel_volume:.9g}")
-        rows.append(Volume(name, volume, provenance.complete and not cut_off, provenance.source.value))
-    return rows
+    extents, rows, used = census(labels.data), [], set()
+    for name, members in members_of(expected or Neuropils(), labels.neuropils).items():
+        rows.append(_volume(name, [member.value for member in members], labels, extents))
+        used |= {member.value for member in members if not is_part(member, name)}
+    others = [own for own in labels.neuropils if own.value not in used]
+    return rows + [_volume(own.name, [own.value], labels, extents) for own in others]
+
+
+def _volume(name: str, values: list[int], labels: LabelField, extents: dict[int, Extent]) -> Volume:
+    """Of several values together, the least certain source stands for all."""
+    sources = {labels.provenance_of(value).source for value in values}
+    found = [value for value in values if value in extents]
+    if not found:
+        return Volume(name, None, False, Source.ABSENT.value if sources == {Source.ABSENT} else UNLABELLED)
+    complete = found == values and all(
+        labels.provenance_of(value).complete and not extents[value].touches_edge(labels.grid.shape)
+        for value in found
+    )
+    volume = sum(extents[value].voxels for value in found) * labels.grid.voxel_volume
+    return Volume(name, float(f"{volume:.9g}"), complete, min(sources, key=list(Source).index).value)

@@ -22,6 +22,7 @@ _COMMANDS: dict[str, Callable[..., None]] = {
     "demo": studies.demo,
     "init": studies.init,
     "add": studies.add,
+    "remove": studies.remove,
     "run": studies.run,
     "status": studies.status,
     "info": files.info,
@@ -29,6 +30,7 @@ _COMMANDS: dict[str, Callable[..., None]] = {
     "register": files.register,
     "apply": files.apply,
     "segment": files.segment,
+    "interpolate": files.interpolate,
 }
 for _name, _command in _COMMANDS.items():
     app.command(_name)(_command)

@@ -3,7 +3,7 @@
 import json
 from dataclasses import replace
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 from typer import Argument, BadParameter, Option
 
@@ -104,7 +104,7 @@ def register(
         standard = io.read_template(template, channel, **how_to_read(template_voxel_size, template_flip_z))
         transform = registration.register(specimen, standard, method=method)
         io.write_transform(output, transform)
-    print(f"{output}: fit {transform.fit:.2f}")
+    print(f"{output}: fit {transform.fit:.2f}", registration.odd_size(transform, str(stack)))
 
 
 def apply(
@@ -168,3 +168,26 @@ def segment(
         f"{output}: {len(labels.neuropils) - len(absent)} neuropils"
         + f"; absent: {', '.join(absent)}" * bool(absent)
     )
+
+
+def interpolate(
+    labels: Path,
+    output: Output,
+    image: Annotated[
+        Path | None, Option(metavar="STACK", help="The stack, to help place the borders.")
+    ] = None,
+    axis: Annotated[Literal["z", "y", "x"] | None, Option(help="By default, the one with the gaps.")] = None,
+    channel: Channel = 1,
+    names: Names = None,
+    voxel_size: VoxelSize = None,
+    flip_z: FlipZ = False,
+) -> None:
+    """Fill the empty slices between labelled ones."""
+    from .. import editing, io
+
+    io.check_output(output, [labels, image, names])
+    with progress_bar("Interpolating"):
+        options = how_to_read(voxel_size, flip_z)
+        sparse = io.read_labels(labels, names=io.read_names(names) if names else None, **options)
+        stack = io.read_stack(image, channel=channel, **options) if image else None
+        io.write(output, editing.interpolate(sparse, image=stack, axis="zyx".index(axis) if axis else None))

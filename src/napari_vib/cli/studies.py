@@ -77,13 +77,34 @@ def init(
 
 
 def add(
-    study: Path, stacks: Stacks, group: Group = "", voxel_size: VoxelSize = None, flip_z: FlipZ = False
+    study: Path,
+    stacks: Annotated[
+        list[Path] | None, Argument(metavar="STACK...", help="Stacks, or folders of them.")
+    ] = None,
+    group: Annotated[str | None, Option(help="The stacks' group, such as their genotype.")] = None,
+    names: Names = None,
+    voxel_size: VoxelSize = None,
+    flip_z: Annotated[bool | None, Option(help="Whether they were scanned from the bottom up.")] = None,
 ) -> None:
-    """Add stacks to a study."""
-    from ..protocol import Study, add_files
+    """Add stacks, or change the settings of added ones."""
+    from ..protocol import Study, add_files, choose_names
+
+    settings = {"group": group, "voxel_size_xyz": voxel_size, "flip_z": flip_z}
+    with Study.editing(study) as opened:
+        add_files(
+            opened, stacks or [], **{key: value for key, value in settings.items() if value is not None}
+        )
+        if names:
+            choose_names(opened, names)
+    _tell_added(opened)
+
+
+def remove(study: Path, brains: Annotated[list[str], Argument(metavar="BRAIN...")]) -> None:
+    """Take brains out of a study, by name. No file is deleted."""
+    from ..protocol import Study, remove_brains
 
     with Study.editing(study) as opened:
-        add_files(opened, stacks, group=group, voxel_size_xyz=voxel_size, flip_z=flip_z)
+        remove_brains(opened, [opened.brain(name).name for name in brains])
     _tell_added(opened)
 
 
@@ -137,6 +158,8 @@ def _run(study: "Study") -> None:
         found = protocol.run(study, finished=tell)
     if found.shared["measure"].stage == "done":
         print(f"The report is {study.layout.report}")
+    for caution in found.cautions:
+        print(caution)
     if found.problems:
         raise VibError("\n".join(found.problems))
 

@@ -12,13 +12,15 @@ _COLUMNS = {
     "value": ("value", "labelvalue", "voxelvalue", "stackid", "labelid", "id", "label", "number", "index"),
     "name": ("name", "neuropil", "labelname", "structure", "region", "label"),
     "color": ("color", "colour"),
+    "synonyms": ("synonyms", "synonym"),
+    "group": ("group", "partof"),
 }
 
 
 def read_names(path: PathLike) -> Neuropils:
-    """A table with the columns `value`, `name` and, if wanted, `color`. Value 0 is the background."""
+    """A table with the columns `value`, `name` and, if wanted, `color`, `synonyms` and `group`."""
     path = Path(path)
-    table = read_table(path, _COLUMNS, optional=["color"])
+    table = read_table(path, _COLUMNS, optional=["color", "synonyms", "group"])
     if table.columns["value"] == table.columns["name"]:
         raise VibError(
             f"{path} does not tell the values from the names. Head their columns 'value' and 'name'."
@@ -42,7 +44,14 @@ def read_names(path: PathLike) -> Neuropils:
                 f"{path}, line {line}: '{color}' is no colour. Write it like #ff8800, or leave it out."
             )
         if int(value[1]):
-            neuropils.append(Neuropil(int(value[1]), cells["name"], color and f"#{color}"))
+            synonyms = tuple(
+                other.strip() for other in re.split("[;,|]", cells.get("synonyms", "")) if other.strip()
+            )
+            neuropils.append(
+                Neuropil(
+                    int(value[1]), cells["name"], color and f"#{color}", synonyms, cells.get("group", "")
+                )
+            )
     if not neuropils:
         raise VibError(f"{path} names no neuropil. Add a row for each value below the headings.")
     try:

@@ -3,7 +3,9 @@
 import re
 import zlib
 from collections.abc import Iterator
+from functools import partial
 from pathlib import Path
+from urllib.parse import quote, unquote
 
 import numpy as np
 
@@ -12,6 +14,7 @@ from ..model import LabelField, Neuropil, Neuropils, Provenance, Source
 from ..model.neuropils import name_key
 
 _AXES = "zyx"
+_quote = partial(quote, safe=" ")  # tags are divided by | and :
 
 
 def to_fields(labels: LabelField) -> dict[str, str]:
@@ -21,6 +24,8 @@ def to_fields(labels: LabelField) -> dict[str, str]:
         tags = {
             "vib.source": provenance.source.value,
             "vib.complete": "yes" if provenance.complete else "no",
+            "vib.synonyms": ",".join(map(_quote, neuropil.synonyms)),
+            "vib.group": _quote(neuropil.group),
             "vib.drawn": " ".join(f"{_AXES[axis]}{at}" for axis, at in sorted(provenance.drawn_slices)),
         }
         segment = {
@@ -52,8 +57,11 @@ def from_fields(fields: dict[str, str]) -> tuple[Neuropils, dict[int, Provenance
             name = f"{name} ({value})"
         names.add(name_key(name))
         color = "".join(f"{round(255 * float(part)):02x}" for part in segment.get("Color", "").split())
-        neuropils.append(Neuropil(value, name, color and f"#{color}"))
         tags = dict(tag.partition(":")[::2] for tag in segment.get("Tags", "").split("|"))
+        synonyms = tuple(unquote(other) for other in tags.get("vib.synonyms", "").split(",") if other)
+        neuropils.append(
+            Neuropil(value, name, color and f"#{color}", synonyms, unquote(tags.get("vib.group", "")))
+        )
         provenance[value] = Provenance(
             Source(tags.get("vib.source", Source.DRAWN)),
             tags.get("vib.complete") != "no",

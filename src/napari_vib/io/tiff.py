@@ -6,6 +6,7 @@ import math
 import struct
 from collections.abc import Iterator
 from contextlib import contextmanager
+from contextvars import ContextVar
 from pathlib import Path
 from typing import Any, BinaryIO
 from xml.etree import ElementTree
@@ -18,7 +19,8 @@ from ..model import Grid
 from .header import Header, micrometres, require_bytes
 
 # tifffile logs a damaged file and reads on; here it is refused with one message instead.
-logging.getLogger("tifffile").addHandler(logging.NullHandler())
+_reading = ContextVar("reading", default=False)
+logging.getLogger("tifffile").addFilter(lambda record: not _reading.get())
 
 _ROLES = {"T": "T", "C": "C", "S": "C", "Z": "Z", "I": "Z", "Q": "Z", "Y": "Y", "X": "X"}
 _FIELDS_START = '{"Segment'
@@ -91,10 +93,14 @@ def write(file: BinaryIO, name: str, data: np.ndarray, grid: Grid, fields: dict[
 @contextmanager
 def _open(path: Path) -> Iterator[tuple[Any, Any]]:
     # tifffile makes a series of each call that appended a page; together they are one stack.
-    with tifffile.TiffFile(path, is_shaped=None if _is_one_array(path) else False) as tiff:
-        series = _all_series(tiff)[0]
-        _require_whole(tiff, series, path)
-        yield tiff, series
+    token = _reading.set(True)
+    try:
+        with tifffile.TiffFile(path, is_shaped=None if _is_one_array(path) else False) as tiff:
+            series = _all_series(tiff)[0]
+            _require_whole(tiff, series, path)
+            yield tiff, series
+    finally:
+        _reading.reset(token)
 
 
 def _is_one_array(path: Path) -> bool:

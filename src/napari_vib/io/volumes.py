@@ -55,6 +55,13 @@ def holds_labels(path: Path) -> bool:
     return bool(LABELS_ENDING.search(stem(path))) or describe(path).holds_labels
 
 
+def refuse_labels(template: Path) -> None:
+    if holds_labels(template):
+        raise VibError(
+            f"{template} holds labels, not a stain. Choose the template's image first, and then its labels."
+        )
+
+
 def describe(path: PathLike, *, voxel_size: VoxelSize = None, flip_z: bool = False) -> Header:
     """What the file holds, without reading its voxels. `voxel_size` (z, y, x in µm) overrides the file's."""
     path = Path(path)
@@ -90,9 +97,14 @@ def read_stack(
     return Stack(_voxels(path, header, channels), header.grid, str(path))
 
 
+def stain_channel(template: PathLike, channel: int) -> int:
+    """A template's only channel, or else the one in which the specimens have their stain."""
+    return channel if describe(template).channels > 1 else 1
+
+
 def read_template(path: PathLike, channel: int, **options: Any) -> Stack:
-    """A template's stain: its only channel, or else the one in which the specimens have theirs."""
-    return read_stack(path, channel=channel if describe(path).channels > 1 else 1, **options)
+    refuse_labels(Path(path))
+    return read_stack(path, channel=stain_channel(path, channel), **options)
 
 
 def read_labels(
@@ -108,9 +120,9 @@ def read_labels(
         own, provenance = segments.from_fields(header.fields)
         data = segments.merge_layers(layers, header.fields, path) if layered else _unsigned(layers[0], path)
     values = census(data)
-    if len(values) > MOST_LABELS:
+    if len(values) > MOST_LABELS or (len(values) > 60 and not header.holds_labels and _is_grainy(data)):
         raise VibError(
-            f"{path} has over {MOST_LABELS:,} values, so it seems no label field. Choose the label file."
+            f"{path} has {len(values):,} values, and seems a grey image, not labels. Choose the label file."
         )
     neuropils = _renamed(own, names) if names else own
     return LabelField(data, header.grid, neuropils.including(values), provenance, str(path))
@@ -213,6 +225,14 @@ def _unsigned(data: np.ndarray, path: Path) -> np.ndarray:
             "resample the labels with nearest-neighbour interpolation."
         )
     return data.astype(np.min_scalar_type(int(high)), copy=False)
+
+
+def _is_grainy(data: np.ndarray) -> bool:
+    """Whether most voxels differ from the next, which those of a neuropil do not."""
+    sample = data[:: max(1, len(data) // 8), ::4]
+    return bool(
+        ((sample[..., 1:] != sample[..., :-1]) & (sample[..., 1:] > 1)).sum() > 0.55 * (sample > 1).sum()
+    )
 
 
 def _renamed(own: Neuropils, table: Neuropils) -> Neuropils:

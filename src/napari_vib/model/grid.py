@@ -146,7 +146,8 @@ class Grid:
         if not self.calibrated:
             raise VibError(
                 f"{name} does not say how large its voxels are. Give their size in µm: in the Study step, "
-                "or with --voxel-size X Y Z (for a template, --template-voxel-size)."
+                "or as --voxel-size X Y Z ('add' takes it for a study; a template takes "
+                "--template-voxel-size)."
             )
 
     def coincides(self, other: "Grid") -> bool:

@@ -9,8 +9,8 @@ from ..errors import VibError
 
 
 def name_key(name: str) -> str:
-    """What two spellings of one name share: case, spaces and underscores do not count."""
-    return re.sub(r"[\s_]+", "_", name.strip()).casefold()
+    """What two spellings of one name share: case, spaces, hyphens and underscores do not count."""
+    return re.sub(r"(?<=\w)-(?=\w)|[\s_]+", "_", name.strip()).casefold()
 
 
 def default_color(value: int) -> str:
@@ -21,11 +21,16 @@ def default_color(value: int) -> str:
 
 @dataclass(frozen=True)
 class Neuropil:
-    """A voxel value above 0, with a name (by default the value) and a colour as `#rrggbb`."""
+    """A voxel value above 0, with a name (by default the value) and a colour as `#rrggbb`.
+
+    `synonyms` are other names that it answers to, and `group` names the neuropil that it is a part of.
+    """
 
     value: int
     name: str = ""
     color: str = ""
+    synonyms: tuple[str, ...] = ()
+    group: str = ""
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "value", int(self.value))
@@ -61,6 +66,10 @@ class Neuropils:
 
     def with_value(self, value: int) -> Neuropil | None:
         return self._by_value.get(value)
+
+    @property
+    def free_value(self) -> int:
+        return max(self._by_value, default=0) + 1
 
     def including(self, values: Iterable[int]) -> "Neuropils":
         """This list, and each further value named by itself."""

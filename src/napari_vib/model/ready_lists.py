@@ -1,28 +1,108 @@
-"""Neuropil lists that need no typing."""
+"""Neuropil lists that need no typing. Their synonyms and groups join the one to the other."""
+
+from collections.abc import Callable
+from functools import cache
 
 from .neuropils import Neuropil, Neuropils
 
-# The order is that of the Virtual Insect Brain protocol's standard brain.
+# In the order of the Virtual Insect Brain protocol's standard brain: name, colour, abbreviation.
 _CLASSIC = (
-    ("medulla", "#e6413c", True),
-    ("lobula", "#f08c28", True),
-    ("lobula_plate", "#f5d23c", True),
-    ("mushroom_body", "#dc50dc", True),
-    ("ellipsoid_body", "#28c8b4", False),
-    ("noduli", "#b4f050", False),
-    ("fan_shaped_body", "#32b446", False),
-    ("protocerebral_bridge", "#8ce6a0", False),
-    ("antennal_nerve", "#8278ff", True),
-    ("antennal_lobe", "#3c96f0", True),
-    ("lateral_horn", "#b4825a", True),
+    ("medulla", "#e6413c", "ME"),
+    ("lobula", "#f08c28", "LO"),
+    ("lobula_plate", "#f5d23c", "LOP"),
+    ("mushroom_body", "#dc50dc", "MB"),
+    ("ellipsoid_body", "#28c8b4", "EB"),
+    ("noduli", "#b4f050", "NO"),
+    ("fan_shaped_body", "#32b446", "FB"),
+    ("protocerebral_bridge", "#8ce6a0", "PB"),
+    ("antennal_nerve", "#8278ff", "AN"),
+    ("antennal_lobe", "#3c96f0", "AL"),
+    ("lateral_horn", "#b4825a", "LH"),
 )
 
+# The nomenclature of Ito et al. 2014, abbreviated as in the JRC2018 template's labels.
+_ITO = {
+    "ME": "medulla",
+    "AME": "accessory medulla",
+    "LO": "lobula",
+    "LOP": "lobula plate",
+    "MB_CA": "calyx",
+    "MB_PED": "pedunculus",
+    "MB_aL": "alpha lobe",
+    "MB_apL": "alpha' lobe",
+    "MB_bL": "beta lobe",
+    "MB_bpL": "beta' lobe",
+    "MB_gL": "gamma lobe",
+    "FB": "fan shaped body",
+    "EB": "ellipsoid body",
+    "PB": "protocerebral bridge",
+    "NO": "noduli",
+    "BU": "bulb",
+    "LAL": "lateral accessory lobe",
+    "GA": "gall",
+    "AOTU": "anterior optic tubercle",
+    "AVLP": "anterior ventrolateral protocerebrum",
+    "PVLP": "posterior ventrolateral protocerebrum",
+    "PLP": "posterior lateral protocerebrum",
+    "WED": "wedge",
+    "LH": "lateral horn",
+    "SLP": "superior lateral protocerebrum",
+    "SIP": "superior intermediate protocerebrum",
+    "SMP": "superior medial protocerebrum",
+    "CRE": "crepine",
+    "ROB": "round body",
+    "RUB": "rubus",
+    "SCL": "superior clamp",
+    "ICL": "inferior clamp",
+    "IB": "inferior bridge",
+    "ATL": "antler",
+    "AL": "antennal lobe",
+    "VES": "vest",
+    "EPA": "epaulette",
+    "GOR": "gorget",
+    "SPS": "superior posterior slope",
+    "IPS": "inferior posterior slope",
+    "SAD": "saddle",
+    "AMMC": "antennal mechanosensory and motor center",
+    "FLA": "flange",
+    "CAN": "cantle",
+    "PRW": "prow",
+    "GNG": "gnathal ganglia",
+}
+_UNPAIRED = ("FB", "EB", "PB", "NO", "SAD", "PRW", "GNG")
 
+
+def _sides(abbreviation: str) -> tuple[str, ...]:
+    return ("",) if abbreviation in _UNPAIRED else ("_r", "_l")
+
+
+@cache
 def classic() -> Neuropils:
     """The 18 neuropils of the first Drosophila standard brain."""
-    sided = [
-        (name + side, color)
-        for name, color, paired in _CLASSIC
-        for side in (("_r", "_l") if paired else ("",))
+    rows = [
+        (name + side, color, (short + side.upper(),))
+        for name, color, short in _CLASSIC
+        for side in _sides(short)
     ]
-    return Neuropils(Neuropil(value, name, color) for value, (name, color) in enumerate(sided, 1))
+    return Neuropils(Neuropil(value, *row) for value, row in enumerate(rows, 1))
+
+
+@cache
+def ito() -> Neuropils:
+    rows = [
+        (
+            short + side.upper(),
+            "",
+            (name + side.replace("_", " "),),
+            f"mushroom_body{side}" * short.startswith("MB_"),
+        )
+        for short, name in _ITO.items()
+        for side in _sides(short)
+    ]
+    return Neuropils(Neuropil(value, *row) for value, row in enumerate(rows, 1))
+
+
+READY_LISTS: dict[str, Callable[[], Neuropils]] = {
+    "18 classic fly neuropils": classic,
+    "Ito et al. 2014": ito,
+}

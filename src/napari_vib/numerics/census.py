@@ -9,7 +9,7 @@ from .jit import kernel
 
 class Extent(NamedTuple):
     voxels: int
-    box: tuple[slice, slice, slice]
+    box: tuple[slice, ...]
     centre: tuple[float, float, float]
 
     def touches_edge(self, shape: tuple[int, ...]) -> bool:

@@ -2,6 +2,7 @@
 
 from .intake import (
     add_files,
+    choose_labels,
     choose_names,
     choose_template,
     choose_template_labels,
@@ -20,6 +21,7 @@ __all__ = [
     "Status",
     "Study",
     "add_files",
+    "choose_labels",
     "choose_names",
     "choose_template",
     "choose_template_labels",

@@ -7,8 +7,9 @@ from pathlib import Path
 from typing import Any
 
 from .. import io
+from ..editing.keeping import Keeper
 from ..errors import VibError
-from ..io.files import PathLike
+from ..io.files import PathLike, writing
 from ..io.volumes import LABELS_ENDING
 from ..model.stack import check_channel
 from .study import Brain, Recording, Study
@@ -40,6 +41,7 @@ def create_study(
     if template:
         labels = template.labels and absolute(template.labels)
         study.template = template.model_copy(update={"stack": absolute(template.stack), "labels": labels})
+        io.refuse_labels(study.template.stack)
         study.template.grid().require_voxel_size(str(template.stack))
         study.read_template_labels()
     add_files(study, stacks, **settings)
@@ -52,10 +54,15 @@ def create_study(
 def add_files(study: Study, paths: Iterable[PathLike], **settings: Any) -> list[Brain]:
     """Add stacks, or folders of them, and return the new brains. `NAME_labels` goes to the brain `NAME`.
 
+    `settings` also apply to those of the stacks that were added before.
     A file that cannot be read is still added: its brain shows why, and the others run.
     """
     known = {brain.stack for brain in study.brains} | {study.template and study.template.labels}
-    files = [path for path in dict.fromkeys(_expanded(paths)) if path not in known]
+    given = dict.fromkeys(_expanded(paths))
+    study.brains = [
+        Brain(**dict(brain) | settings) if brain.stack in given else brain for brain in study.brains
+    ]
+    files = [path for path in given if path not in known]
     labels = [path for path in files if _seems_labels(path)]
     taken = {brain.name.casefold() for brain in study.brains}
     returning = {brain.stack: brain for brain in study.removed if brain.stack in files}
@@ -86,25 +93,34 @@ def choose_names(study: Study, table: PathLike | None) -> None:
 def choose_template(study: Study, image: PathLike | None) -> None:
     """One of the study's brains keeps its settings and labels. With None, the first brain serves."""
     if image:
-        if io.holds_labels(Path(image)):
-            raise VibError(
-                f"{image} holds labels. Choose the template's stain here, and this file as its labels."
-            )
-        io.describe(image)
+        io.refuse_labels(Path(image))
     study.template = Recording(stack=absolute(image)) if image else None
 
 
 def choose_template_labels(study: Study, labels: PathLike | None) -> None:
     reference = study.reference
-    for recording in (reference, study.template or reference):
-        recording.labels = absolute(labels) if labels else None
+    if isinstance(reference, Brain):
+        choose_labels(study, reference, labels)
+    if study.template:
+        study.template.labels = absolute(labels) if labels else None
+
+
+def choose_labels(study: Study, brain: Brain, labels: PathLike | None) -> None:
+    """Labels that were drawn here give way, and stay among the brain's earlier versions."""
+    drawn = study.drawn_labels(brain)
+    if labels and absolute(labels) == drawn:
+        return
+    brain.labels = absolute(labels) if labels else None
+    Keeper.of(drawn).keep_copy()
+    with writing(drawn):
+        drawn.unlink(missing_ok=True)
 
 
 def remove_brains(study: Study, names: Collection[str]) -> None:
     """No file is deleted."""
     gone = [brain for brain in study.brains if brain.name in names]
     study.brains = [brain for brain in study.brains if brain.name not in names]
-    study.removed += [brain for brain in gone if study.layout.own_labels(brain.name).exists()]
+    study.removed += [brain for brain in gone if _has_work(study, brain.name)]
 
 
 def obstacles(study: Study) -> dict[str, str]:
@@ -153,12 +169,16 @@ def _owner(study: Study, labels: Path) -> Brain:
     return namesakes[nearness.index(max(nearness))]
 
 
+def _has_work(study: Study, name: str) -> bool:
+    return study.layout.own_labels(name).exists() or study.layout.mask(name).exists()
+
+
 def _new_name(study: Study, path: Path, taken: set[str]) -> str:
     stem = io.stem(path) or path.name
     for number in count(1):
         name = {1: stem, 2: f"{stem} ({path.parent.name})"}.get(number, f"{stem} ({number - 1})")
         # Labels left by a removed brain of this name may belong to another stack.
-        if name.casefold() not in taken and not study.layout.own_labels(name).exists():
+        if name.casefold() not in taken and not _has_work(study, name):
             break
     taken.add(name.casefold())
     return name

@@ -28,6 +28,14 @@ class Layout:
         """The user's work. No step ever replaces it."""
         return self.folder / "labels" / f"{file_name(brain)}.nrrd"
 
+    def template_labels(self, stem: str) -> Path:
+        """The user's changes to the labels of a template that is none of the brains."""
+        return self.folder / "labels" / "template" / f"{file_name(stem)}.nrrd"
+
+    def mask(self, brain: str) -> Path:
+        """What the scissors have cut away."""
+        return self.folder / "masks" / f"{file_name(brain)}.nrrd"
+
     @property
     def results(self) -> Path:
         return self.folder / "results"

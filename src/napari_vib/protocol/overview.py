@@ -31,6 +31,19 @@ class Status:
     def up_to_date(self) -> bool:
         return all(state.stage == Stage.DONE for state in self.states)
 
+    @property
+    def cautions(self) -> list[str]:
+        return [state.notes["caution"] for state in self.states if state.notes.get("caution")]
+
+    @property
+    def to_label_again(self) -> list[str]:
+        """The brains whose own labels lack some of the template's neuropils."""
+        return [
+            name
+            for name, steps in self.brains.items()
+            if "label" in steps and steps["label"].notes.get("lacking")
+        ]
+
     def of_step(self, step: str) -> list[State]:
         return [steps[step] for steps in (*self.brains.values(), self.shared) if step in steps]
 

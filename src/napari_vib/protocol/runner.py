@@ -22,14 +22,16 @@ _log = logging.getLogger(__name__)
 def run(
     study: Study, *, only: str | None = None, finished: Callable[[Job, State], None] = lambda job, state: None
 ) -> Status:
-    """Bring all steps up to date, or `only` one and what it needs. `finished` hears of each job that ran."""
+    """Bring all steps up to date, or `only` one step or task. `finished` hears of each job that ran."""
     _check(study)
     with _alone(study):
         study.settle()
         ledger = Ledger(study.layout)
         try:
             adopt_edited_labels(study, ledger)
-            jobs = _in_order(job for step in STEPS if only in (None, step.name) for job in step.jobs(study))
+            jobs = _in_order(
+                job for step in STEPS for job in step.jobs(study) if only in (None, job.step, job.task)
+            )
             expected, done = sum(ledger.state(job).stage != Stage.DONE for job in jobs), 0
             for job in jobs:
                 if ledger.is_due(job):

@@ -12,6 +12,7 @@ from filelock import FileLock
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
 from .. import io
+from ..editing.scissors import cut_away, fitted_mask
 from ..errors import VibError
 from ..io.files import PathLike, read_text, write_text, writing
 from ..model import Grid, LabelField, Neuropils, Stack
@@ -101,9 +102,27 @@ class Study(Entry):
 
     def own_labels(self, recording: Recording) -> Path | None:
         """The labels that the user drew here, or else brought along."""
-        if isinstance(recording, Brain) and (drawn := self.layout.own_labels(recording.name)).exists():
-            return drawn
-        return recording.labels
+        drawn = self.drawn_labels(recording)
+        return drawn if drawn.exists() else recording.labels
+
+    def drawn_labels(self, recording: Recording) -> Path:
+        """Where the editor saves; labels that were brought along are inputs, and stay as they are."""
+        if isinstance(recording, Brain):
+            return self.layout.own_labels(recording.name)
+        return self.layout.template_labels((recording.labels or recording.stack).name.replace(".", "_"))
+
+    def mask(self, recording: Recording) -> Path | None:
+        path = self.layout.mask(recording.name) if isinstance(recording, Brain) else None
+        return path if path and path.exists() else None
+
+    def read_cuts(self, recording: Recording) -> Stack | None:
+        path = self.mask(recording)
+        return fitted_mask(io.read_stack(path), recording.grid()) if path else None
+
+    def read_stack(self, recording: Recording, channel: int | None = None) -> Stack:
+        """Without what the scissors have cut away."""
+        stack, cuts = recording.read(channel), self.read_cuts(recording)
+        return cut_away(stack, cuts) if cuts else stack
 
     def labels_of(self, brain: Brain) -> Path:
         return self.own_labels(brain) or self.layout.automatic_labels(brain.name)
@@ -131,7 +150,7 @@ class Study(Entry):
         return labels.fitted_to(grid, str(recording.stack))
 
     def read_template(self) -> Stack:
-        return io.read_template(self.reference.stack, self.channel, **self.reference.options)
+        return self.read_stack(self.reference, io.stain_channel(self.reference.stack, self.channel))
 
     def read_template_labels(self) -> LabelField | None:
         path = self.own_labels(self.reference)

@@ -1,18 +1,33 @@
 """Small controls that all docks share, so that they look like one family."""
 
+import re
 from collections.abc import Callable
+from html import escape
 from pathlib import Path
 from typing import Any
 
 from qtpy.QtCore import Qt, Signal
-from qtpy.QtWidgets import QFileDialog, QFormLayout, QHBoxLayout, QLabel, QPushButton, QSizePolicy, QWidget
+from qtpy.QtWidgets import (
+    QDoubleSpinBox,
+    QFileDialog,
+    QFormLayout,
+    QHBoxLayout,
+    QLabel,
+    QMessageBox,
+    QPushButton,
+    QSizePolicy,
+    QWidget,
+)
 
 from .. import io
 
+ANSWER = QMessageBox.StandardButton
 VOLUMES = f"Stacks and labels ({' '.join(f'*{suffix}' for suffix in io.SUFFIXES)})"
 TABLES = "Tables (*.csv *.tsv *.txt)"
-# Each reads well on napari's dark and light theme.
-GOOD, BAD, DOUBTFUL, MUTED = "#3fa65b", "#e5534b", "#c98a1b", "#868e99"
+_FOLDERS = re.compile(
+    r"(?<![^\s(])([A-Za-z]:)?[/\\]([^/\\:,;]+[/\\])+"
+)  # in a narrow dock, a file's name is enough
+GOOD, BAD, DOUBTFUL, MUTED = "#35a053", "#e5534b", "#c27c0e", "#7d8692"  # for the dark and the light theme
 
 
 def button(text: str, action: Callable[[], Any], tooltip: str = "") -> QPushButton:
@@ -54,8 +69,26 @@ def form(parent: QWidget) -> QFormLayout:
     return layout
 
 
+def ask(parent: QWidget, text: str, choices: Any, default: Any) -> Any:
+    box = QMessageBox(QMessageBox.Icon.Question, "napari-vib", text, choices, parent)
+    box.setTextFormat(Qt.TextFormat.PlainText)
+    box.setDefaultButton(default)
+    return ANSWER(box.exec())
+
+
+def confirmed(parent: QWidget, text: str) -> bool:
+    return ask(parent, text, ANSWER.Yes | ANSWER.Cancel, ANSWER.Cancel) == ANSWER.Yes
+
+
 def dropped_paths(event: Any) -> list[Path]:
     return [Path(url.toLocalFile()) for url in event.mimeData().urls() if url.isLocalFile()]
+
+
+class NumberBox(QDoubleSpinBox):
+    """Takes a point or a comma as the decimal mark; Qt would drop one of them as a thousands mark."""
+
+    def validate(self, text: str | None, position: int) -> Any:
+        return super().validate(re.sub("[.,]", self.locale().decimalPoint(), text or ""), position)
 
 
 class Message(QLabel):
@@ -70,8 +103,8 @@ class Message(QLabel):
 
     def say(self, text: str = "", color: str = BAD) -> None:
         self.setStyleSheet(f"color: {color}")
-        # Long paths may break after a separator.
-        self.setText(text.replace("/", "/\u200b").replace("\\", "\\\u200b"))
+        self.setText(_FOLDERS.sub("", text))
+        self.setToolTip(f"<p>{escape(text)}</p>")
         self.setVisible(bool(text))
 
 

@@ -5,6 +5,7 @@ from typing import Any, Generic, TypeVar
 
 from magicgui.widgets import Container, create_widget
 from pydantic import BaseModel
+from qtpy.QtCore import QLocale
 from qtpy.QtWidgets import QWidget
 
 P = TypeVar("P", bound=BaseModel)
@@ -40,10 +41,15 @@ def _widget(name: str, field: Any) -> Any:
             limit: getattr(bound, key) for limit, key in (("min", "ge"), ("max", "le")) if hasattr(bound, key)
         }
     if field.annotation is float:
-        options["step"] = 0.1
+        options["step"] = 1.0
     widget = create_widget(field.default, field.annotation, name, label=field.title, options=options)
     if hasattr(widget.native, "setKeyboardTracking"):
         widget.native.setKeyboardTracking(False)  # not at each typed digit
+        locale = widget.native.locale()
+        locale.setNumberOptions(
+            QLocale.NumberOption.RejectGroupSeparator | QLocale.NumberOption.OmitGroupSeparator
+        )
+        widget.native.setLocale(locale)
     if zero := (field.json_schema_extra or {}).get("zero"):
         widget.native.setSpecialValueText(zero)
     return widget

@@ -7,9 +7,10 @@ from pathlib import Path
 from typing import Any
 
 from .. import io, synthetic
+from ..editing.keeping import Keeper, digest
 from ..errors import VibError
 from ..model import LabelField
-from .layers import LayerData, channel_layers, image_layer, labels_layer, to_labels, to_stack
+from .layers import KEY, LayerData, channel_layers, image_layer, labels_layer, to_labels, to_stack
 
 
 def get_reader(path: str | list[str]) -> Callable[[str], list[LayerData]] | None:
@@ -23,12 +24,19 @@ def get_reader(path: str | list[str]) -> Callable[[str], list[LayerData]] | None
 
 
 def _read(path: str) -> list[LayerData]:
-    volume, name = io.read(path), io.stem(Path(path))
-    return [labels_layer(volume, name)] if isinstance(volume, LabelField) else channel_layers(volume, name)
+    name, seen = io.stem(Path(path)), digest(Path(path)) if io.holds_labels(Path(path)) else None
+    volume = io.read(path)
+    if not isinstance(volume, LabelField):
+        return channel_layers(volume, name)
+    layer = labels_layer(volume, name)
+    layer[1]["metadata"][KEY]["digest"] = seen  # tells the editor if someone else saves the file
+    return [layer]
 
 
 def write_labels(path: str, data: Any, state: dict[str, Any]) -> list[str]:
-    io.write(path, to_labels(data, state))
+    labels = to_labels(data, state)
+    Keeper.of(Path(path)).keep_copy()
+    io.write(path, labels)
     return [path]
 
 

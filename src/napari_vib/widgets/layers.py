@@ -3,6 +3,7 @@
 A turned grid is shown in its own axes. The layer's metadata keep what napari has no place for.
 """
 
+from collections.abc import Collection
 from itertools import cycle
 from typing import Any
 
@@ -61,9 +62,11 @@ def labels_layer(labels: LabelField, name: str, **options: Any) -> LayerData:
     return labels.data, look | placement(labels.grid) | {"metadata": metadata} | options, "labels"
 
 
-def colormap_of(neuropils: Neuropils) -> DirectLabelColormap:
+def colormap_of(neuropils: Neuropils, hidden: Collection[int] = ()) -> DirectLabelColormap:
     colors: dict[int | None, Any] = {neuropil.value: neuropil.color for neuropil in neuropils}
-    return DirectLabelColormap(color_dict=colors | {0: "transparent", None: "white"})
+    return DirectLabelColormap(
+        color_dict=colors | dict.fromkeys((0, *hidden), "transparent") | {None: "white"}
+    )
 
 
 def features_of(neuropils: Neuropils) -> dict[str, list]:
@@ -103,7 +106,9 @@ def to_labels(data: Any, state: dict[str, Any]) -> LabelField:
     if min(extents, default=1) < 0:
         raise VibError(f"'{state['name']}' holds negative values, which no neuropil can have. Erase them.")
     provenance = {
-        value: old if extents.get(value) == known["extents"].get(value) else Provenance(complete=old.complete)
+        value: old
+        if extents.get(value) == known.get("extents", extents).get(value)
+        else Provenance(complete=old.complete)
         for value, old in known.get("provenance", {}).items()
     }
     neuropils = known.get("neuropils", Neuropils()).including(extents)

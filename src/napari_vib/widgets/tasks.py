@@ -8,7 +8,7 @@ from contextlib import suppress
 from functools import partial
 from typing import Any
 
-from qtpy.QtCore import QCoreApplication, QObject, Qt, Signal
+from qtpy.QtCore import QCoreApplication, QObject, Qt, QTimer, Signal
 from qtpy.QtWidgets import QHBoxLayout, QProgressBar, QPushButton, QVBoxLayout, QWidget
 from superqt import QElidingLabel
 
@@ -37,15 +37,23 @@ class Worker(QObject):
         if application := QCoreApplication.instance():
             application.aboutToQuit.connect(self.cancel)
 
-    def start(self, work: Callable[[], Any], done: Callable[[Any], None] = lambda result: None) -> None:
+    def start(
+        self, work: Callable[[], Any], done: Callable[[Any], None] = lambda result: None, activity: str = ""
+    ) -> None:
         """Call `work` in a thread, and then `done` with its result in the window's."""
         self.cancel()
         self._cancelled[0] = cancelled = threading.Event()
+        self._activity = activity
         self._set_busy(True)
+        self.progressed.emit(0, activity)
         threading.Thread(target=self._run, args=(work, done, cancelled), name="napari-vib worker").start()
 
     def cancel(self) -> None:
         self._cancelled[0].set()
+
+    @property
+    def cancelled(self) -> bool:
+        return self._cancelled[0].is_set()
 
     def post(self, action: Callable[..., Any], *arguments: Any) -> None:
         """From the work's thread, have something called in the window's."""
@@ -61,7 +69,7 @@ class Worker(QObject):
                 raise progress.Cancelled
             if time.monotonic() - reported > _REPORT_INTERVAL:
                 reported = time.monotonic()
-                self.post(lambda: self.progressed.emit(fraction, activity))
+                self.post(lambda: self.progressed.emit(fraction, activity or self._activity))
 
         outcome: Callable[[], Any] | None = None
         try:
@@ -106,6 +114,9 @@ class ProgressRow(QWidget):
         super().__init__()
         self._activity, self._label, self._bar = activity, QElidingLabel(), QProgressBar()
         self._label.setTextFormat(Qt.TextFormat.PlainText)
+        self._worker, self._linger = worker, QTimer(self)
+        self._linger.setSingleShot(True)
+        self._linger.timeout.connect(self.hide)
         self.cancel = QPushButton("Cancel")
         self.cancel.clicked.connect(worker.cancel)
         line, lines = QHBoxLayout(), QVBoxLayout(self)
@@ -121,7 +132,13 @@ class ProgressRow(QWidget):
 
     def _begin(self, busy: bool) -> None:
         self._show(0, "")
-        self.setVisible(busy)
+        if self._worker.cancelled and not busy:
+            # It stays a moment, or a second click on Cancel would hit whatever moves into its place.
+            self._label.setText("Cancelled")
+            self._linger.start(1500)
+        else:
+            self._linger.stop()
+            self.setVisible(busy)
 
     def _show(self, fraction: float, activity: str) -> None:
         self._label.setText(f"{activity or self._activity}…")

@@ -69,7 +69,9 @@ def _average(study: Study, brains: dict[Path, Brain], parameters: Parameters) ->
         for index, path in enumerate(members):
             done = channel - 1 + index / len(members)
             with progress.part(done / len(channels), (done + 1 / len(members)) / len(channels)):
-                average.add(brains[path].read(channel), io.read_transform(path))
+                average.add(
+                    brains[path].read(channel), io.read_transform(path), study.read_cuts(brains[path])
+                )
         mean = average.finish()
         io.write(study.layout.average(channel), mean)
         shown.append({"brains": len(members), "pictures": outlined_slices(mean, outlines, _SLICES)})

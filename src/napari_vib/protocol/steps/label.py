@@ -1,11 +1,13 @@
 """Labels for each brain: the user's own, or else the template's carried over."""
 
+from dataclasses import replace
 from itertools import count
 from pathlib import Path
 
 from pydantic import Field
 
 from ... import io, progress
+from ...analysis.volumes import UNLABELLED, measure_volumes
 from ...errors import VibError
 from ...io.files import writing
 from ...segmentation import Atlas, segment
@@ -51,10 +53,21 @@ def _check_job(study: Study, brain: Brain) -> Job:
     path = study.labels_of(brain)
 
     def work(_: StateOf) -> Result:
-        study.read_labels(path, brain)
-        return Result(notes={"summary": "own labels"})
+        labels, template = study.read_labels(path, brain), study.read_template_labels()
+        rows = measure_volumes(
+            replace(labels, grid=labels.grid.calibrate(labels.grid.spacing)),
+            template.neuropils if template else None,
+        )
+        wanted = rows[: len(template.neuropils)] if template else rows
+        lacking = [row.neuropil for row in wanted if row.source == UNLABELLED]
+        if not lacking:
+            return Result(notes={"summary": "own labels"})
+        names = ", ".join(lacking[:5]) + f" and {len(lacking) - 5} more" * (len(lacking) > 5)
+        caution = f"{brain.name} is to be labelled again: it lacks {names}."
+        return Result(notes={"summary": f"lacks {len(lacking)}", "lacking": lacking, "caution": caution})
 
-    inputs = {"stack": brain.stack, "labels": path, "names": study.names}
+    source = study.own_labels(study.reference)
+    inputs = {"stack": brain.stack, "labels": path, "names": study.names, "template labels": source}
     return Job("label-check", brain.name, f"Checking the labels of {brain.name}", work, inputs, brain.options)
 
 
@@ -64,7 +77,7 @@ def _automatic_job(study: Study, brain: Brain, source: Path) -> Job:
         transform = io.read_transform(study.layout.transform(brain.name, "warp"))
         with progress.part(0, 0.8):
             atlas = Atlas(study.read_template(), template_labels)
-            labels = segment(brain.read(study.channel), atlas, transform=transform)
+            labels = segment(study.read_stack(brain, study.channel), atlas, transform=transform)
         path = study.layout.automatic_labels(brain.name)
         _adopt(study, brain)  # she may have saved it during this run
         io.write(path, labels, sealed=True)
@@ -86,5 +99,8 @@ def _plan(study: Study, parameters: Parameters) -> list[Job]:
 
 
 STEP = Step(
-    "label", "Names the neuropils in each brain. Click a brain to see its outlines.", Parameters, _plan
+    "label",
+    "Names the neuropils in each brain. Click a brain to see it, and double-click to edit.",
+    Parameters,
+    _plan,
 )

@@ -22,10 +22,10 @@ class Parameters(Entry):
     )
 
 
-def measured(study: Study, brain: str) -> tuple[list[Volume], list[dict[str, str]]]:
-    """The brain's volumes and pictures, as its job last stored them."""
+def measured(study: Study, brain: str) -> dict[str, Any]:
+    """The brain's part of the report, as its job last stored it."""
     part = _part(study, brain)
-    return [Volume(*row) for row in part["volumes"]], part["pictures"]
+    return part | {"volumes": [Volume(*row) for row in part["volumes"]]}
 
 
 def _part(study: Study, brain: str | None) -> Any:
@@ -38,12 +38,18 @@ def _brain_job(study: Study, brain: Brain, labelled: Job, parameters: Parameters
         labels = study.read_labels(study.labels_of(brain), brain)
         expected = template.neuropils if (template := study.read_template_labels()) else Neuropils()
         volumes = measure_volumes(labels, expected)
-        pictures = outlined_slices(brain.read(study.channel), labels, parameters.slices)
+        pictures = outlined_slices(study.read_stack(brain, study.channel), labels, parameters.slices)
+        colors = {one.name: one.color for one in (*expected, *labels.neuropils)}
         path = study.layout.measurements(brain.name)
-        write_text(path, json.dumps({"volumes": volumes, "pictures": pictures}))
+        write_text(
+            path,
+            json.dumps(
+                {"volumes": volumes, "pictures": pictures, "grid": str(labels.grid), "colors": colors}
+            ),
+        )
         return Result([path], {"summary": f"{sum(row.volume_um3 is not None for row in volumes)} neuropils"})
 
-    inputs = {"template labels": study.own_labels(study.reference)}
+    inputs = {"template labels": study.own_labels(study.reference), "scissors": study.mask(brain)}
     settings = {"version": 1, "channel": study.channel, **parameters.model_dump()}
     return Job("measure", brain.name, f"Measuring {brain.name}", work, inputs, settings, needs=[labelled])
 
@@ -63,9 +69,9 @@ def _report_job(study: Study, per_brain: list[Job]) -> Job:
             if state.stage != Stage.DONE:
                 brain.problems = list(dict.fromkeys([*brain.problems, state.reason]))
             elif job.task == "measure":
-                brain.volumes, brain.pictures = measured(study, brain.name)
+                vars(brain).update(measured(study, brain.name))
             else:
-                brain.fit = state.notes["fit"]
+                brain.fit, brain.caution = state.notes["fit"], state.notes["caution"]
         rows = [
             (one.name, one.group, *row._asdict().values()) for one in brains.values() for row in one.volumes
         ]

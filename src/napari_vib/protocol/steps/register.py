@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Literal
 from pydantic import Field
 
 from ... import io
-from ...registration import METHODS, register
+from ...registration import METHODS, odd_size, register
 from ..jobs import Job, Result, StateOf, Step
 from ..study import Brain, Entry, Study
 
@@ -23,22 +23,29 @@ class Parameters(Entry):
 
 def fit_job(study: Study, brain: Brain, method: str) -> Job:
     def work(_: StateOf) -> Result:
-        transform = register(brain.read(study.channel), study.read_template(), method=method)
+        transform = register(study.read_stack(brain, study.channel), study.read_template(), method=method)
         path = study.layout.transform(brain.name, method)
         io.write_transform(path, transform)
-        return Result([path], {"fit": round(transform.fit or 0, 3), "summary": f"fit {transform.fit:.2f}"})
+        notes = {"fit": round(transform.fit or 0, 3), "summary": f"fit {transform.fit:.2f}"}
+        return Result([path], notes | {"caution": odd_size(transform, brain.name)})
 
     return Job(
         f"register-{method}",
         brain.name,
         f"Registering {brain.name}",
         work,
-        inputs={"stack": brain.stack, "template": study.reference.stack},
+        inputs={
+            "stack": brain.stack,
+            "scissors": study.mask(brain),
+            "template": study.reference.stack,
+            "template scissors": study.mask(study.reference),
+        },
         settings={
             "version": 1,
             "channel": study.channel,
             "template_settings": study.reference.options,
-            **brain.options,
+            "voxel size": brain.voxel_size_xyz,
+            "scan direction": brain.flip_z,
         },
     )
 

@@ -6,12 +6,12 @@ from pathlib import Path
 from typing import Any
 
 from qtpy.QtCore import Signal
-from qtpy.QtWidgets import QAbstractSpinBox, QComboBox, QDoubleSpinBox, QHBoxLayout, QLineEdit, QWidget
+from qtpy.QtWidgets import QAbstractSpinBox, QComboBox, QHBoxLayout, QLineEdit, QWidget
 
+from ... import protocol
 from ...errors import VibError
 from ...protocol import Brain, Recording
-from ...protocol.intake import absolute
-from ..controls import VOLUMES, FilePicker, form, heading, row
+from ..controls import VOLUMES, FilePicker, NumberBox, form, heading, row
 from .scan_direction import ScanPicture
 from .session import Session
 
@@ -28,7 +28,7 @@ class VoxelSize(QWidget):
 
     def __init__(self) -> None:
         super().__init__()
-        self.boxes = [QDoubleSpinBox() for _ in "xyz"]
+        self.boxes = [NumberBox() for _ in "xyz"]
         self._shown = [0.0] * 3
         self._sizes: list[tuple[float, ...]] = []
         layout = QHBoxLayout(self)
@@ -101,7 +101,7 @@ class BrainSettings(QWidget):
         self._names: list[str] = []
 
     def refresh(self) -> None:
-        brains = self._selected()
+        study, brains = self._session.study, self._selected()
         self._names = [brain.name for brain in brains]
         self.setEnabled(bool(brains))
         self._title.setText(
@@ -117,7 +117,7 @@ class BrainSettings(QWidget):
         self.direction.setCurrentIndex(upwards)
         self._picture.show_direction(upwards)
         self.labels.setEnabled(len(brains) == 1)
-        self.labels.show_path(first.labels if first and len(brains) == 1 else None)
+        self.labels.show_path(study.own_labels(first) if study and first and len(brains) == 1 else None)
 
     def _name_group(self) -> None:
         if self.group.isModified():
@@ -125,7 +125,7 @@ class BrainSettings(QWidget):
             self._change(lambda brain: setattr(brain, "group", group))
 
     def _choose_labels(self, path: Path | None) -> None:
-        self._change(lambda brain: setattr(brain, "labels", path and absolute(path)))
+        self._session.edit(lambda study: protocol.choose_labels(study, study.brain(self._names[0]), path))
 
     def _change(self, change: Callable[[Brain], object]) -> None:
         self._session.edit(lambda study: [change(study.brain(name)) for name in self._names])

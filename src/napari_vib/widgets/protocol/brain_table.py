@@ -59,9 +59,20 @@ class BrainTable(QTableWidget):
             return State(Stage.FAILED, obstacle)
         if states is None:
             return State(Stage.WAITING)
+        if self._step == "prepare":
+            study = self._session.study
+            return State(
+                Stage.DONE, notes={"summary": "cut" if study and study.mask(brain) else "as recorded"}
+            )
         if self._step == "study":
-            overall = worst(states.values())
-            return State(overall.stage, overall.reason)
+            overall, done = (
+                worst(states.values()),
+                sum(state.stage == Stage.DONE for state in states.values()),
+            )
+            partly = overall.stage == Stage.WAITING and done
+            cautions = " ".join(state.notes.get("caution", "") for state in states.values()).strip()
+            notes = {"summary": partly and f"{done} of {len(states)} steps", "caution": cautions}
+            return State(overall.stage, overall.reason, notes)
         return states.get(_SHOWN_FOR.get(self._step, self._step))
 
     def paintEvent(self, event: Any) -> None:
@@ -87,4 +98,4 @@ class BrainTable(QTableWidget):
                 item = QTableWidgetItem(text)
                 item.setToolTip(tooltip)
                 self.setItem(row, column, item)
-            item.setForeground(QColor(COLORS[state.stage]))
+            item.setForeground(QColor(DOUBTFUL if state.notes.get("caution") else COLORS[state.stage]))

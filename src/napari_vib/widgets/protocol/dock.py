@@ -10,16 +10,20 @@ from superqt import QElidingLabel
 
 from ...protocol import STEPS
 from ...protocol.jobs import Stage
-from ..controls import BAD, DOUBTFUL, MUTED, Message, button, dropped_paths, row, text_label
+from ...protocol.overview import worst
+from ..controls import BAD, DOUBTFUL, GOOD, MUTED, Message, button, dropped_paths, row, text_label
 from ..tasks import ProgressRow
 from . import views
 from .brain_table import BrainTable
+from .scissors_page import ScissorsPage
 from .session import Session
 from .showcase import Showcase
 from .step_pages import PAGES, StepPage
 from .study_page import StudyPage
+from .wizard import Wizard
 
 _SUMMARIES = {"study": "Drop your stacks in, then choose the stain channel and a template."}
+_SUMMARIES["prepare"] = "Optional: cut debris away. Your files stay as they are."
 _SUMMARIES |= {step.name: step.summary for step in STEPS}
 
 
@@ -29,6 +33,8 @@ class ProtocolDock(QWidget):
         self.session, self.showcase, self.step = Session(self), Showcase(self, napari_viewer), "study"
         self.table = BrainTable(self.session)
         self.pages: dict[str, Any] = {"study": StudyPage(self.session, lambda: self.table.selected)}
+        self.pages["prepare"] = ScissorsPage(self.session, napari_viewer, self.showcase)
+        self.wizard = Wizard(self, napari_viewer, self.session, self.showcase)
         for step in STEPS:
             self.pages[step.name] = PAGES.get(step.name, StepPage)(
                 self.session, lambda: self.table.selected, step
@@ -48,6 +54,9 @@ class ProtocolDock(QWidget):
             button("Next ›", partial(self._walk, 1)),
         )
         self.run_all = button("Run all", self.session.run, "Bring every step up to date")
+        self.label_again = button("", self._label_again)
+        self.label_again.setStyleSheet(f"color: {DOUBTFUL}")
+        self.label_again.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Fixed)
         new = button("New…", self._create, "Start a study in a folder of your choice")
         layout = QVBoxLayout(self)
         layout.setSpacing(5)
@@ -57,6 +66,7 @@ class ProtocolDock(QWidget):
         layout.addWidget(self.table, 1)
         for part in (
             self.message,
+            self.label_again,
             *self.pages.values(),
             ProgressRow(self.showcase.loader, "Loading"),
             self.progress,
@@ -76,10 +86,15 @@ class ProtocolDock(QWidget):
         self.session.status_changed.connect(self._refresh)
         self.session.runner.busy_changed.connect(self._running_changed)
         self.session.ran.connect(self._ran)
-        self.session.failed.connect(self._fail)
-        self.showcase.loader.failed.connect(self._fail)
+        self.session.failed.connect(self._tell)
+        self.showcase.loader.failed.connect(self._tell)
         self.pages["study"].template_wanted.connect(self._show_template)
-        self._error = ""
+        self.pages["label"].edit_wanted.connect(self.wizard.edit)
+        self.table.doubleClicked.connect(lambda: self.step == "label" and self.pages["label"].edit.click())
+        self.wizard.opened.connect(self._select)
+        self.wizard.ended.connect(self._back_from_editor)
+        self.session.told.connect(lambda text: self._tell(text, MUTED))
+        self._news = "", BAD
         self._shown: object = None  # the settings that the layers depend on
         self.go_to("study")
 
@@ -89,6 +104,8 @@ class ProtocolDock(QWidget):
         return self._settled.isActive() or any(worker.busy for worker in workers)
 
     def go_to(self, step: str) -> None:
+        if step != "label" and not self.wizard.end():
+            step = "label"
         self.step = step
         self.table.show_step(step)
         for name, page in self.pages.items():
@@ -101,7 +118,8 @@ class ProtocolDock(QWidget):
 
     def dropEvent(self, event: Any) -> None:
         self.go_to("study")
-        self.session.take(dropped_paths(event))
+        if self.step == "study":
+            self.session.take(dropped_paths(event))
 
     def _tab(self, name: str) -> QPushButton:
         tab = button("", partial(self.go_to, name), name.capitalize())
@@ -114,11 +132,8 @@ class ProtocolDock(QWidget):
         study, status = self.session.study, self.session.status
         if not (study and study.brains):
             return ["study"]
-        return [
-            name
-            for name in self.pages
-            if name in ("study", self.step) or not status.brains or status.of_step(name)
-        ]
+        by_hand = "study", "prepare", "label", self.step
+        return [name for name in self.pages if name in by_hand or not status.brains or status.of_step(name)]
 
     def _walk(self, by: int) -> None:
         steps = self._needed_steps()
@@ -126,36 +141,63 @@ class ProtocolDock(QWidget):
 
     def _study_changed(self) -> None:
         study = self.session.study
-        shown = study and (study.folder, study.channel, [brain.options for brain in self.table.selected])
+        if study and study.brains and not self.table.selected:
+            self.table.selectRow(0)
+        shown = study and (study.folder, study.channel, [dict(brain) for brain in self.table.selected])
         if shown != self._shown:
             self._settled.start(150)
-        self._error, self._shown = "", shown
+        self._shown = shown
         if self.step not in self._needed_steps():
             self.go_to("study")
-        self._refresh()
+        self._tell()
         self.pages["study"].refresh()
 
     def _look_again(self) -> None:
-        self._error = ""
-        self._refresh()
+        self._tell()
         self.pages["study"].refresh()
         self._settled.start(150)
 
     def _running_changed(self, running: bool) -> None:
-        self._error = ""
-        self._refresh()
+        self._tell()
 
-    def _ran(self) -> None:
-        if not self.table.selected:
-            self.table.selectRow(0)
-        if problems := self.session.status.problems:
-            self._fail(
-                problems[0] + f" (And {len(problems) - 1} more: click a failed brain.)" * (len(problems) > 1)
-            )
+    def _ran(self, step: str | None) -> None:
+        status = self.session.status
+        failed = [
+            name for name, states in status.brains.items() if worst(states.values()).stage == Stage.FAILED
+        ]
+        if self.wizard.active:
+            return
+        if failed:
+            self._select(failed[0])
+            count = f"{len(failed)} brains failed. " * (len(failed) > 1)
+            self._tell(count + worst(status.brains[failed[0]].values()).reason)
+        elif problems := [
+            state.reason
+            for name, state in status.shared.items()
+            if state.stage == Stage.FAILED and name != self.step
+        ]:
+            self._tell(problems[0])
+        elif step is None and status.up_to_date:
+            self._tell("Finished. The Measure step opens the report.", GOOD)
         self._settled.start(0)
 
-    def _fail(self, message: str) -> None:
-        self._error = message
+    def _select(self, name: str) -> None:
+        names = [brain.name for brain in self.session.study.brains] if self.session.study else []
+        if name in names:
+            self.table.selectRow(names.index(name))
+
+    def _label_again(self) -> None:
+        if study := self.session.study:
+            self.go_to("label")
+            self.wizard.edit(study.brain(self.session.status.to_label_again[0]))
+
+    def _back_from_editor(self) -> None:
+        if frame := self.parentWidget():
+            frame.raise_()
+        self._settled.start(150)
+
+    def _tell(self, text: str = "", color: str = BAD) -> None:
+        self._news = text, color
         self._refresh()
 
     def _refresh(self) -> None:
@@ -175,15 +217,27 @@ class ProtocolDock(QWidget):
         if self.step != "study":  # which may hold half-typed text
             self.pages[self.step].refresh()
         state = self.table.state_of(self.table.selected[0]) if len(self.table.selected) == 1 else None
-        if self._error or not state or state.stage != Stage.STALE:
-            self.message.say(self._error or (state.reason if state else ""), BAD)
+        if self._news[0] or state is None:
+            self.message.say(*self._news)
+        elif state.stage == Stage.FAILED:
+            self.message.say(state.reason)
         else:
-            self.message.say(f"Out of date: {state.reason}.", DOUBTFUL)
-        self._summary.setVisible(not self.message.text())  # a laptop's screen has room for one of them
+            stale = f"Out of date: {state.reason}." * (state.stage == Stage.STALE)
+            self.message.say(stale or state.notes.get("caution", ""), DOUBTFUL)
+        again = self.session.status.to_label_again if self.step not in ("study", "prepare") else []
+        self.label_again.setVisible(bool(again))
+        self.label_again.setEnabled(not running)
+        if again:
+            others = f" (and {len(again) - 1} more)" * (len(again) > 1)
+            self.label_again.setText(f"Neuropils are lacking: label {again[0].replace('&', '&&')}{others}")
 
     def _show(self) -> None:
         study, status, brains = self.session.study, self.session.status, self.table.selected
-        if study and self.step == "average":
+        if self.wizard.active:
+            return
+        if study and self.step == "prepare" and len(brains) == 1:
+            self.pages["prepare"].show_brain(study, brains[0])
+        elif study and self.step == "average":
             self.showcase.show(partial(views.average, study, status))
         elif study and len(brains) == 1 and self.step in views.OF_BRAIN:
             if self.session.checker.busy and not status.brains:
@@ -197,9 +251,11 @@ class ProtocolDock(QWidget):
             self.showcase.show(partial(views.template, study))
 
     def _create(self) -> None:
-        if name := QFileDialog.getExistingDirectory(self, "Choose or make a folder for the new study"):
+        if self.wizard.end() and (
+            name := QFileDialog.getExistingDirectory(self, "Choose or make a folder for the new study")
+        ):
             self.session.create(Path(name))
 
     def _open(self) -> None:
-        if name := QFileDialog.getExistingDirectory(self, "Choose a study's folder"):
+        if self.wizard.end() and (name := QFileDialog.getExistingDirectory(self, "Choose a study's folder")):
             self.session.open(name)

@@ -1,10 +1,11 @@
 """The open study and its state: the model that the dock's parts listen to."""
 
 from collections.abc import Callable, Sequence
+from functools import partial
 from itertools import count
 from pathlib import Path
 
-from qtpy.QtCore import QObject, Signal
+from qtpy.QtCore import QObject, QTimer, Signal
 
 from ... import protocol
 from ...errors import VibError
@@ -20,7 +21,8 @@ class Session(QObject):
 
     changed = Signal()
     status_changed = Signal()
-    ran = Signal()
+    ran = Signal(object)  # the step, or None for all
+    told = Signal(str)
     failed = Signal(str)
 
     def __init__(self, parent: QObject) -> None:
@@ -34,7 +36,13 @@ class Session(QObject):
         self.runner.busy_changed.connect(self._check_after_run)
 
     def open(self, folder: PathLike) -> None:
-        self._try(lambda: Study.open(folder))
+        """A study's folder, or the folder of stacks in which a drop has made one."""
+        inner = Path(folder) / "vib-study"
+        self._try(
+            lambda: Study.open(
+                inner if inner.is_dir() and not (Path(folder) / "study.toml").exists() else folder
+            )
+        )
 
     def create(self, folder: Path) -> None:
         self._try(lambda: protocol.create_study(folder))
@@ -49,6 +57,10 @@ class Session(QObject):
                 study = Study(folder=_unused_folder(absolute(near).parent), title=absolute(near).parent.name)
                 change(study)
                 study.save()
+                QTimer.singleShot(
+                    0,
+                    lambda: self.told.emit(f"The study is saved in {study.folder.name}, beside the stacks."),
+                )
                 return study
             with Study.editing(self.study.folder) as study:
                 change(study)
@@ -73,14 +85,15 @@ class Session(QObject):
 
     def run(self, step: str | None = None) -> None:
         """One step with all that it needs, or else all steps."""
-        if study := self.study:
+        if (study := self.study) and not self.runner.busy:
             self.checker.cancel()
 
             def finished(job: Job, state: State) -> None:
                 self.runner.post(self._note, job, state)
 
             self.runner.start(
-                lambda: protocol.run(Study.open(study.folder), only=step, finished=finished), self._ran
+                lambda: protocol.run(Study.open(study.folder), only=step, finished=finished),
+                partial(self._ran, step),
             )
 
     def check(self) -> None:
@@ -109,10 +122,10 @@ class Session(QObject):
         states[job.step] = state
         self.status_changed.emit()
 
-    def _ran(self, status: Status) -> None:
+    def _ran(self, step: str | None, status: Status) -> None:
         self.checker.cancel()  # this status also knows of failures that a full disk could not record
         self._checked((status, self.obstacles))
-        self.ran.emit()
+        self.ran.emit(step)
 
     def _check_after_run(self, busy: bool) -> None:
         if not busy:

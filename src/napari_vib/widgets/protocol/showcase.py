@@ -4,28 +4,38 @@ from collections.abc import Callable
 from functools import partial
 from typing import Any
 
-from qtpy.QtCore import QObject
+from qtpy.QtCore import QObject, Signal
 
 from ..layers import LayerData
 from ..tasks import Worker
 
 
 class Showcase(QObject):
+    cleared = Signal()
+
     def __init__(self, parent: QObject, viewer: Any) -> None:
         super().__init__(parent)
         self._viewer, self.loader = viewer, Worker(self)
         self._layers: list[Any] = []
 
-    def show(self, load: Callable[[], list[LayerData]]) -> None:
-        self.loader.start(load, self._replace)
+    def show(
+        self, load: Callable[[], list[LayerData]], then: Callable[[list[Any]], None] = lambda layers: None
+    ) -> None:
+        self.loader.start(load, lambda layers: then(self._replace(layers)))
 
-    def _replace(self, layers: list[LayerData]) -> None:
+    def clear(self) -> None:
+        self.loader.cancel()
+        self.cleared.emit()
+        for layer in self._layers:
+            if layer in self._viewer.layers:
+                self._viewer.layers.remove(layer)
+        self._layers = []
+
+    def _replace(self, layers: list[LayerData]) -> list[Any]:
         viewer = self._viewer
         before = viewer.layers.extent.world.tolist() if len(viewer.layers) else None
         point, centre, zoom = viewer.dims.point, viewer.scene.camera.center, viewer.scene.camera.zoom
-        for layer in self._layers:
-            if layer in viewer.layers:
-                viewer.layers.remove(layer)
+        self.clear()
         self._layers = [getattr(viewer, f"add_{kind}")(data, **options) for data, options, kind in layers]
         for layer, (_, _, kind) in zip(self._layers, layers, strict=True):
             if kind == "labels":
@@ -34,6 +44,7 @@ class Showcase(QObject):
         if layers and viewer.layers.extent.world.tolist() == before:  # the same place, to compare brains
             viewer.dims.point, viewer.scene.camera.center, viewer.scene.camera.zoom = point, centre, zoom
         viewer.canvas.overlays.scale_bar.visible = True
+        return self._layers
 
     def _release(self, painted: object, _: object) -> None:
         """A layer that the user has painted on is hers."""

@@ -5,7 +5,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from qtpy.QtCore import Qt, QUrl
+from qtpy.QtCore import Qt, QUrl, Signal
 from qtpy.QtGui import QDesktopServices
 from qtpy.QtWidgets import QHeaderView, QTreeWidget, QTreeWidgetItem, QVBoxLayout, QWidget
 
@@ -80,7 +80,7 @@ class MeasurePage(StepPage):
         )
         if study and state and state.stage == Stage.DONE:
             with suppress(VibError):
-                for name, volume, complete, source in measured(study, brains[0].name)[0]:
+                for name, volume, complete, source in measured(study, brains[0].name)["volumes"]:
                     remark = source if volume is None else "" if complete else "incomplete"
                     item = QTreeWidgetItem(
                         self.volumes, [name, "" if volume is None else f"{volume:,.0f}", remark]
@@ -93,4 +93,28 @@ class MeasurePage(StepPage):
             QDesktopServices.openUrl(QUrl.fromLocalFile(str(which(study))))
 
 
-PAGES = {"measure": MeasurePage}
+class LabelPage(StepPage):
+    """`edit_wanted` carries a brain, or the template."""
+
+    edit_wanted = Signal(object)
+
+    def __init__(self, session: Session, selected: Callable[[], list[Brain]], step: Step[Any]) -> None:
+        super().__init__(session, selected, step)
+        self.edit = button(
+            "Draw or correct…", self._edit, "Open the Label editor on this brain, and go on from there"
+        )
+        self.edit_template = button(
+            "The template's…", self._edit_template, "Change the list that all brains follow"
+        )
+        self._layout.insertWidget(0, row(self.edit, self.edit_template))
+
+    def _edit(self) -> None:
+        if study := self._session.study:
+            self.edit_wanted.emit((self._selected() or study.brains)[0])
+
+    def _edit_template(self) -> None:
+        if study := self._session.study:
+            self.edit_wanted.emit(study.reference)
+
+
+PAGES = {"label": LabelPage, "measure": MeasurePage}

@@ -8,7 +8,7 @@ from qtpy.QtWidgets import QCheckBox, QFileDialog, QSpinBox, QVBoxLayout, QWidge
 
 from ... import protocol
 from ...protocol import Brain
-from ..controls import TABLES, VOLUMES, FilePicker, button, form, heading, row
+from ..controls import TABLES, VOLUMES, FilePicker, button, confirmed, form, heading, row
 from .brain_settings import BrainSettings, VoxelSize, resize, runs_up, set_direction
 from .session import Session
 
@@ -95,7 +95,9 @@ class StudyPage(QWidget):
 
     def _remove(self) -> None:
         names = {brain.name for brain in self._selected()}
-        self._session.edit(lambda study: protocol.remove_brains(study, names))
+        which = next(iter(names)) if len(names) == 1 else f"{len(names)} brains"
+        if confirmed(self, f"Take {which} out of the study? No file is deleted."):
+            self._session.edit(lambda study: protocol.remove_brains(study, names))
 
     def _choose_template_labels(self, path: Path | None) -> None:
         self._session.edit(lambda study: protocol.choose_template_labels(study, path))

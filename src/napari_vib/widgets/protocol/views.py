@@ -15,11 +15,11 @@ def template(study: Study) -> list[LayerData]:
 
 
 def _stack(study: Study, brain: Brain, status: Status) -> list[LayerData]:
-    return channel_layers(brain.read(), brain.name, study.channel)
+    return channel_layers(study.read_stack(brain), brain.name, study.channel)
 
 
 def _labelled(study: Study, brain: Brain, status: Status) -> list[LayerData]:
-    layers = [image_layer(brain.read(study.channel), brain.name)]
+    layers = [image_layer(study.read_stack(brain, study.channel), brain.name)]
     if study.own_labels(brain) or _done(status.brains.get(brain.name, {}), "label"):
         layers.append(labels_layer(study.read_labels(study.labels_of(brain), brain), f"{brain.name} labels"))
     return layers
@@ -30,7 +30,7 @@ def _registered(study: Study, brain: Brain, status: Status) -> list[LayerData]:
     if not _done(status.brains.get(brain.name, {}), "register"):
         return _stack(study, brain, status)
     transform = io.read_transform(study.layout.transform(brain.name, register.STEP.parameters(study).method))
-    carried = carry_stack(transform, brain.read(study.channel))
+    carried = carry_stack(transform, study.read_stack(brain, study.channel))
     return [
         image_layer(study.read_template(), "template", "magenta"),
         image_layer(carried, f"{brain.name} registered", "green"),

@@ -1,0 +1,64 @@
+"""Which voxels were drawn by hand, and so are never changed by interpolating or wrapping."""
+
+import numpy as np
+
+from ..model import LabelField, Source
+from .patches import Box, Plane, occupied
+
+
+def sparsest_axis(mask: np.ndarray) -> int:
+    """The axis along which most of the slices between the first and the last are empty; z if none is."""
+
+    def filled(axis: int) -> float:
+        slices = occupied(mask, axis)
+        return len(slices) / (slices[-1] - slices[0] + 1) if len(slices) else 1
+
+    def gaps(axis: int) -> int:
+        return int((np.diff(occupied(mask, axis)) > 1).sum())
+
+    # The number of gaps comes first: a left and a right lobe leave one wide gap along x.
+    return max(range(3), key=lambda axis: (gaps(axis), axis == 0 and gaps(0) > 0, -filled(axis)))
+
+
+def drawn_slices(labels: LabelField, value: int, box: Box | None) -> frozenset[tuple[int, int]]:
+    """A neuropil's drawn slices. If she drew or approved it, but they were not recorded, all count."""
+    provenance = labels.provenance_of(value)
+    if provenance.drawn_slices or provenance.source == Source.AUTOMATIC or box is None:
+        return provenance.drawn_slices
+    mask = labels.data[box] == value
+    thin = [axis for axis in range(3) if len(occupied(mask, axis)) == 1]
+    axis = thin[0] if thin else sparsest_axis(mask)
+    return frozenset((axis, box[axis].start + at) for at in occupied(mask, axis).tolist())
+
+
+class Drawn:
+    def __init__(self, labels: LabelField, boxes: dict[int, Box]) -> None:
+        self.labels, self._boxes = labels, boxes
+        self._slices: dict[int, frozenset[tuple[int, int]]] = {}
+
+    def all_slices(self, value: int) -> frozenset[tuple[int, int]]:
+        if value not in self._slices:
+            self._slices[value] = drawn_slices(self.labels, value, self._boxes.get(value))
+        return self._slices[value]
+
+    def slices(self, value: int, axis: int) -> list[int]:
+        return sorted(at for along, at in self.all_slices(value) if along == axis)
+
+    def voxels(self, plane: Plane, box: Box) -> np.ndarray:
+        """In `box` of the slice, the voxels that lie in a slice in which their own neuropil was drawn."""
+        return self.crossed(plane, box, plane.of(self.labels.data)[box])
+
+    def crossed(self, plane: Plane, box: Box, values: np.ndarray) -> np.ndarray:
+        """Where the neuropil that `values` names, over `box` of the slice, has a drawn slice."""
+        found = np.zeros(values.shape, bool)
+        for value in np.unique(values[values > 0]).tolist():
+            slices = self.all_slices(value)
+            if plane in slices:
+                found |= values == value
+                continue
+            for axis, at in slices:
+                own_axis = axis - (axis > plane.axis)
+                if axis != plane.axis and box[own_axis].start <= at < box[own_axis].stop:
+                    line = Plane(own_axis, at - box[own_axis].start)
+                    line.of(found)[line.of(values) == value] = True
+        return found

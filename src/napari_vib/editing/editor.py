@@ -1,0 +1,238 @@
+"""One label field being edited. Every tool writes through it, so each respects locks and can be undone."""
+
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import replace
+
+import numpy as np
+from psygnal import Signal
+
+from ..model import LabelField, Neuropils, Provenance, Source
+from ..numerics.census import census
+from .drawn import drawn_slices
+from .history import Action, Delta, History, Listing, Packed
+from .patches import Box, Patch, Plane, corner, shifted, union
+
+
+class Editor:
+    """Changes are tentative, and so serve as a live preview, until `commit` makes them one step of undo.
+
+    It takes over the labels' array, which must be writable.
+
+    Attributes
+    ----------
+    counts, boxes
+        By value: its number of voxels, and a box that holds them all, and perhaps more.
+    changes
+        By value: a number that rises whenever its voxels change.
+    locked, hidden
+        Values whose voxels no tool may change. What cannot be seen is as safe as what is locked.
+    revision
+        Rises with every commit, undo and redo.
+    assign
+        Puts values into the array. A view may replace it with a function that also redraws them.
+    """
+
+    voxels_changed = Signal()
+    list_changed = Signal()
+    committed = Signal()
+
+    def __init__(self, labels: LabelField) -> None:
+        extents = census(labels.data)
+        self.grid, self.name, self.data = labels.grid, labels.name, labels.data
+        self.neuropils, self.provenance = labels.neuropils.including(extents), labels.provenance
+        self.counts = Counter({value: extent.voxels for value, extent in extents.items()})
+        self.boxes: dict[int, Box] = {value: extent.box for value, extent in extents.items()}
+        self.changes: Counter[int] = Counter()
+        self.locked: set[int] = set()
+        self.hidden: set[int] = set()
+        self.history, self.revision = History(), 0
+        self.assign: Callable[[Box, np.ndarray, np.ndarray], None] = self.assign_plainly
+        self._open: Action | None = None
+        self._edited: dict[int, frozenset[tuple[int, int]]] = {}  # with their drawn slices before this action
+        self._widen()
+
+    @property
+    def labels(self) -> LabelField:
+        """As they are now; the array is the editor's own."""
+        return LabelField(self.data, self.grid, self.neuropils, self.provenance, self.name)
+
+    @property
+    def protected(self) -> set[int]:
+        return self.locked | self.hidden
+
+    @property
+    def pending(self) -> bool:
+        return self._open is not None
+
+    def snapshot(self) -> LabelField:
+        """The committed labels, in a copy that takes memory only where there are any."""
+        data, action = np.zeros(self.data.shape, self.data.dtype), self._open
+        if self.boxes:
+            box = union(self.boxes.values())
+            data[box] = self.data[box]
+        for delta in reversed(action.deltas if action else []):
+            data[delta.box][delta.mask.unpack()] = delta.before.unpack()
+        return LabelField(data, self.grid, *(action.before if action else self._listing), self.name)
+
+    def write(self, patches: Iterable[Patch], *, despite_locks: bool = False) -> None:
+        action, protected = self._begin(), [] if despite_locks else list(self.protected)
+        for box, mask, values in patches:
+            old = self.data[box]
+            changes = mask & (old != values)
+            if protected:
+                changes &= ~np.isin(old, protected) & ~np.isin(values, protected)
+            if not changes.any():
+                continue
+            before = old[changes]
+            after = np.broadcast_to(values, old.shape)[changes].astype(old.dtype)
+            # Painting over a neighbour is no edit of that neighbour; erasing it is.
+            for value in _tally(np.where(after > 0, after, before)).keys() - self._edited.keys():
+                self._edited[value] = drawn_slices(
+                    self.labels, value, self.boxes[value] if self.counts[value] else None
+                )
+            action.deltas.append(Delta(box, Packed(changes), Packed(before), Packed(after)))
+            self._put(box, changes, before, after)
+        self.voxels_changed.emit()
+
+    def relist(self, neuropils: Neuropils, provenance: Mapping[int, Provenance] | None = None) -> None:
+        """Change the list, and with `provenance` say where everything written so far came from."""
+        self._begin()
+        if provenance is not None:
+            self._edited.clear()
+        self._set_listing(Listing(neuropils, self.provenance if provenance is None else provenance))
+
+    def commit(self, title: str, drawn_in: Plane | None = None) -> bool:
+        """End the action.
+
+        `drawn_in` is the slice in which it was done by hand. False if it changed nothing.
+        """
+        action, self._open = self._open, None
+        if action is None:
+            return False
+        edited = {value: self._provenance_after(value, drawn_in) for value in self._edited}
+        self._edited.clear()
+        provenance = {
+            value: one
+            for value, one in {**self.provenance, **edited}.items()
+            if self.neuropils.with_value(value)
+        }
+        action.title, action.plane, action.after = title, drawn_in, Listing(self.neuropils, provenance)
+        if not action.deltas and action.after == action.before:
+            return False
+        self.provenance = provenance
+        self.history.add(action)
+        self._settled()
+        return True
+
+    def rollback(self) -> None:
+        """Take back what is tentative."""
+        action, self._open = self._open, None
+        self._edited.clear()
+        if action:
+            self._revert(action)
+
+    @contextmanager
+    def action(self, title: str, drawn_in: Plane | None = None) -> Iterator[None]:
+        """One step of undo, or, after an exception, no change at all."""
+        self.rollback()
+        try:
+            yield
+        except BaseException:
+            self.rollback()
+            raise
+        self.commit(title, drawn_in)
+
+    def undo(self) -> Action | None:
+        self.rollback()
+        if not self.history.done:
+            return None
+        self.history.undone.append(action := self.history.done.pop())
+        self._revert(action)
+        self._settled()
+        return action
+
+    def redo(self) -> Action | None:
+        self.rollback()
+        if not self.history.undone:
+            return None
+        self.history.done.append(action := self.history.undone.pop())
+        self._set_listing(action.after)
+        for box, mask, before, after in action.deltas:
+            self._put(box, mask.unpack(), before.unpack(), after.unpack())
+        self.voxels_changed.emit()
+        self._settled()
+        return action
+
+    def assign_plainly(self, box: Box, mask: np.ndarray, values: np.ndarray) -> None:
+        self.data[box][mask] = values
+
+    @property
+    def _listing(self) -> Listing:
+        return Listing(self.neuropils, self.provenance)
+
+    def _begin(self) -> Action:
+        self._open = self._open or Action(self._listing, self._listing)
+        return self._open
+
+    def _put(self, box: Box, mask: np.ndarray, before: np.ndarray, after: np.ndarray) -> None:
+        self.assign(box, mask, after)
+        gained, lost = _tally(after), _tally(before)
+        self.counts.update(gained)
+        self.counts.subtract(lost)
+        self.changes.update([*gained, *lost])
+        places = dict.fromkeys(gained, box) if len(gained) < 2 else _boxes_in(self.data, box)
+        for value in gained:
+            self.boxes[value] = union([places[value], self.boxes.get(value, places[value])])
+
+    def _revert(self, action: Action) -> None:
+        for box, mask, before, after in reversed(action.deltas):
+            self._put(box, mask.unpack(), after.unpack(), before.unpack())
+        self._set_listing(action.before)
+        self.voxels_changed.emit()
+
+    def _set_listing(self, listing: Listing) -> None:
+        same = listing.neuropils is self.neuropils
+        self.neuropils, self.provenance = listing
+        if not same:
+            self._widen()
+            for flagged in (self.locked, self.hidden):
+                flagged &= {one.value for one in self.neuropils}
+            self.list_changed.emit()
+
+    def _widen(self) -> None:
+        needed = np.promote_types(self.data.dtype, np.min_scalar_type(self.neuropils.free_value - 1))
+        self.data = self.data.astype(needed, copy=False)
+
+    def _settled(self) -> None:
+        self.revision += 1
+        self.committed.emit()
+
+    def _provenance_after(self, value: int, plane: Plane | None) -> Provenance:
+        slices = self._edited[value]
+        if not self.counts[value]:
+            return Provenance()
+        if plane:
+            # An emptied slice says "none here" if it lies among filled ones; otherwise it was a slip.
+            near = np.moveaxis(self.data, plane.axis, 0)[max(plane.at - 1, 0) : plane.at + 2]
+            across = self.boxes[value][: plane.axis] + self.boxes[value][plane.axis + 1 :]
+            slices = slices | {plane} if (near[:, *across] == value).any() else slices - {plane}
+        old = self.labels.provenance_of(value)
+        complete = old.complete or old.source == Source.ABSENT
+        return replace(old, source=Source.DRAWN, complete=complete, drawn_slices=slices)
+
+
+def _tally(values: np.ndarray) -> dict[int, int]:
+    """How often each value other than 0 occurs."""
+    if values.min() == values.max():
+        found = {int(values[0]): len(values)}
+    else:
+        found = {value: extent.voxels for value, extent in census(values.reshape(1, 1, -1).copy()).items()}
+    found.pop(0, None)
+    return found
+
+
+def _boxes_in(data: np.ndarray, box: Box) -> dict[int, Box]:
+    found = census(np.ascontiguousarray(data[box]))
+    return {value: shifted(extent.box, corner(box)) for value, extent in found.items()}

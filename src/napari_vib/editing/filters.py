@@ -1,0 +1,36 @@
+"""Small operations on slices and masks that several tools need."""
+
+import numpy as np
+from numpy.typing import ArrayLike
+from scipy import ndimage
+
+from ..numerics.filters import smooth
+
+
+def blur(slices: np.ndarray, sigma: ArrayLike) -> np.ndarray:
+    """A Gaussian over the last two axes, in float32."""
+    return smooth(slices[..., np.newaxis, :, :], (0, *np.broadcast_to(sigma, 2)))[..., 0, :, :]
+
+
+def signed_distance(mask: np.ndarray, spacing: np.ndarray) -> np.ndarray:
+    """To the outline, positive inside; infinite if there is no outline."""
+    if mask.all() or not mask.any():
+        return np.full(mask.shape, np.inf if mask.any() else -np.inf, np.float32)
+    inside, outside = (ndimage.distance_transform_edt(part, spacing) for part in (mask, ~mask))
+    return np.where(mask, inside - spacing.min() / 2, spacing.min() / 2 - outside).astype(np.float32)
+
+
+def piece_at(mask: np.ndarray, pixel: tuple[int, ...]) -> np.ndarray:
+    """The connected part of the mask that holds the pixel, or nothing."""
+    pieces, _ = ndimage.label(mask)
+    return (pieces == pieces[pixel]) & mask
+
+
+def reaches_edge(mask: np.ndarray) -> bool:
+    return bool(mask[0].any() or mask[-1].any() or mask[:, 0].any() or mask[:, -1].any())
+
+
+def without_holes(mask: np.ndarray) -> np.ndarray:
+    """Quicker than SciPy's, which dilates until nothing changes."""
+    outside = piece_at(np.pad(~mask, 1, constant_values=True), (0,) * mask.ndim)
+    return ~outside[(slice(1, -1),) * mask.ndim]

@@ -1,0 +1,71 @@
+"""Undo and redo: of each action, the voxels that it changed and the list before and after."""
+
+import zlib
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+import numpy as np
+
+from ..model import Neuropils, Provenance
+from .patches import Box, Plane
+
+MOST_BYTES = 300_000_000
+_WORTH_PACKING = 200_000  # bytes
+
+
+class Packed:
+    """An array that is kept compressed if it is large."""
+
+    def __init__(self, array: np.ndarray) -> None:
+        self._shape, self._dtype, self._compressed = array.shape, array.dtype, array.nbytes > _WORTH_PACKING
+        self.bytes = (
+            zlib.compress(np.ascontiguousarray(array).data, 1) if self._compressed else array.tobytes()
+        )
+
+    def unpack(self) -> np.ndarray:
+        raw = zlib.decompress(self.bytes) if self._compressed else self.bytes
+        return np.frombuffer(raw, self._dtype).reshape(self._shape)
+
+
+class Delta(NamedTuple):
+    """The changed voxels of a box, and their values before and after."""
+
+    box: Box
+    mask: Packed
+    before: Packed
+    after: Packed
+
+
+class Listing(NamedTuple):
+    neuropils: Neuropils
+    provenance: Mapping[int, Provenance]
+
+
+@dataclass
+class Action:
+    before: Listing
+    after: Listing
+    title: str = ""
+    plane: Plane | None = None
+    deltas: list[Delta] = field(default_factory=list)
+
+    @property
+    def size(self) -> int:
+        return sum(len(part.bytes) for delta in self.deltas for part in delta[1:])
+
+
+class History:
+    """The oldest actions are forgotten once all together take over MOST_BYTES."""
+
+    def __init__(self) -> None:
+        self.done: list[Action] = []
+        self.undone: list[Action] = []
+        self._size = 0
+
+    def add(self, action: Action) -> None:
+        self._size += action.size - sum(dropped.size for dropped in self.undone)
+        self.undone.clear()
+        self.done.append(action)
+        while self._size > MOST_BYTES and len(self.done) > 1:
+            self._size -= self.done.pop(0).size

@@ -1,0 +1,157 @@
+"""Changes to the neuropil list, each one step of undo."""
+
+from collections.abc import Iterable
+from dataclasses import replace
+
+import numpy as np
+
+from ..errors import VibError
+from ..model import LabelField, Neuropil, Neuropils, Provenance, Source
+from ..model.matching import counterpart, members_of
+from ..model.neuropils import name_key
+from .editor import Editor
+from .patches import Patch, Region
+
+
+def add(editor: Editor, name: str) -> Neuropil:
+    _require_free(editor, name)
+    new = Neuropil(editor.neuropils.free_value, name)
+    with editor.action(f"Add {new.name}"):
+        editor.relist(Neuropils([*editor.neuropils, new]))
+    return new
+
+
+def add_list(editor: Editor, ready: Neuropils) -> None:
+    """Those of `ready` that the editor lacks under any name."""
+    with editor.action("Add a list"):
+        editor.relist(_extended(editor.neuropils, ready))
+
+
+def rename(editor: Editor, value: int, name: str) -> None:
+    """The old name stays as a synonym, so that brains that follow this list are renamed too."""
+    old = _neuropil(editor, value)
+    if name_key(name) != name_key(old.name):
+        _require_free(editor, name)
+    synonyms = tuple(
+        other for other in dict.fromkeys((*old.synonyms, old.name)) if name_key(other) != name_key(name)
+    )
+    with editor.action(f"Rename {old.name}"):
+        _update(editor, replace(old, name=name, synonyms=synonyms))
+
+
+def recolour(editor: Editor, value: int, color: str) -> None:
+    old = _neuropil(editor, value)
+    with editor.action(f"Recolour {old.name}"):
+        _update(editor, replace(old, color=color))
+
+
+def merge(editor: Editor, value: int, into: int) -> None:
+    gone, kept = _unlocked(editor, value), _unlocked(editor, into)
+    with editor.action(f"Merge {gone.name} into {kept.name}"):
+        editor.write(_replacing(editor, value, into), despite_locks=True)
+        _update(editor, replace(kept, synonyms=(*kept.synonyms, gone.name, *gone.synonyms)), without=value)
+        sources = [editor.labels.provenance_of(one) for one in (value, into)]
+        by_hand = any(one.source in (Source.DRAWN, Source.APPROVED) for one in sources)
+        if editor.counts[into]:  # with no slices recorded, all of it counts as drawn
+            joined = Provenance(
+                Source.DRAWN if by_hand else Source.AUTOMATIC, all(one.complete for one in sources)
+            )
+            editor.relist(editor.neuropils, {**editor.provenance, into: joined})
+
+
+def delete(editor: Editor, value: int) -> None:
+    """The others keep their values."""
+    with editor.action(f"Delete {_unlocked(editor, value).name}"):
+        editor.write(_replacing(editor, value, 0), despite_locks=True)
+        editor.relist(Neuropils(one for one in editor.neuropils if one.value != value))
+
+
+def set_absent(editor: Editor, value: int, absent: bool) -> None:
+    """An absent neuropil has no voxels, and does not count as left to do."""
+    name = _unlocked(editor, value).name
+    with editor.action(f"Mark {name} as {'absent' if absent else 'present'}"):
+        editor.write(_replacing(editor, value, 0) if absent else [], despite_locks=True)
+        provenance = Provenance(Source.ABSENT, complete=False) if absent else Provenance()
+        editor.relist(editor.neuropils, {**editor.provenance, value: provenance})
+
+
+def replace_all(editor: Editor, labels: LabelField, title: str) -> None:
+    """Put other labels of the same stack, such as an earlier version, in the place of these."""
+    labels = labels.fitted_to(editor.grid, editor.name)
+    with editor.action(title):
+        editor.relist(labels.neuropils)
+        regions = (
+            Region.of(new[None] != old[None], (z, 0, 0))
+            for z, (new, old) in enumerate(zip(labels.data, editor.data, strict=True))
+        )
+        editor.write((Patch(*region, labels.data[region.box]) for region in regions), despite_locks=True)
+        editor.relist(labels.neuropils, labels.provenance)
+
+
+def following(labels: LabelField, template: Neuropils) -> LabelField:
+    """The labels under the template's list: its order, names and colours, and their own voxel values.
+
+    What the template has merged is merged. A neuropil that the template lacks stays if it has voxels.
+    """
+    editor = Editor(
+        replace(labels, data=labels.data.copy() if not labels.data.flags.writeable else labels.data)
+    )
+    matched: dict[int, Neuropil] = {}
+    for own in sorted(labels.neuropils, key=lambda one: template.find(one.name) is None):
+        if wanted := counterpart(own.name, template):
+            if wanted.value in matched:
+                merge(editor, own.value, matched[wanted.value].value)
+            else:
+                matched[wanted.value] = replace(wanted, value=own.value)
+    values = {one.value for one in matched.values()}
+    extra = [one for one in editor.neuropils if one.value not in values and editor.counts[one.value]]
+    every = _extended(Neuropils([*matched.values(), *extra]), template)
+    ordered = [found for one in template if (found := every.find(one.name))] + extra
+    kept = values | {one.value for one in extra}
+    provenance = {value: one for value, one in editor.provenance.items() if value in kept}
+    return replace(editor.labels, neuropils=Neuropils(ordered), provenance=provenance)
+
+
+def _extended(own: Neuropils, wanted: Neuropils) -> Neuropils:
+    """A new neuropil keeps its value where that is free."""
+    members = members_of(wanted, own)
+    spare = iter(range(max(own.free_value, wanted.free_value), 2**32))
+    new = [
+        replace(one, value=next(spare)) if own.with_value(one.value) else one
+        for one in wanted
+        if not members[one.name]
+    ]
+    return Neuropils([*own, *new])
+
+
+def _neuropil(editor: Editor, value: int) -> Neuropil:
+    if found := editor.neuropils.with_value(value):
+        return found
+    raise VibError("Choose a neuropil in the list first, or add one.")
+
+
+def _unlocked(editor: Editor, value: int) -> Neuropil:
+    neuropil = _neuropil(editor, value)
+    if value in editor.locked:
+        raise VibError(f"{neuropil.name} is locked. Unlock it first.")
+    return neuropil
+
+
+def _require_free(editor: Editor, name: str) -> None:
+    if not name.strip() or name.strip().isdigit():
+        raise VibError("A neuropil needs a name with a letter in it. Type one.")
+    if taken := editor.neuropils.find(name):
+        raise VibError(
+            f"There is a neuropil named {taken.name} already. Choose another name, or merge the two."
+        )
+
+
+def _update(editor: Editor, new: Neuropil, without: int = 0) -> None:
+    editor.relist(
+        Neuropils(new if one.value == new.value else one for one in editor.neuropils if one.value != without)
+    )
+
+
+def _replacing(editor: Editor, value: int, by: int) -> Iterable[Patch]:
+    box = editor.boxes.get(value)
+    return [Patch(box, np.equal(editor.data[box], value), by)] if box else []

@@ -1,0 +1,88 @@
+"""What tools hand to the editor: a region of one slice, or new values for a box of voxels."""
+
+from collections.abc import Iterable
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+Box = tuple[slice, ...]
+
+
+def box_around(low: ArrayLike, high: ArrayLike, margin: ArrayLike, shape: tuple[int, ...]) -> Box:
+    """From `low` to `high` inclusive, widened by `margin`, and cut to `shape`."""
+    start = np.clip(np.floor(np.subtract(low, margin)), 0, shape).astype(int)
+    stop = np.clip(np.ceil(np.add(high, margin)) + 1, start, shape).astype(int)
+    return tuple(map(slice, start.tolist(), stop.tolist()))
+
+
+def widened(box: Box, margin: ArrayLike, shape: tuple[int, ...]) -> Box:
+    return box_around(corner(box), [axis.stop - 1 for axis in box], margin, shape)
+
+
+def union(boxes: Iterable[Box]) -> Box:
+    return tuple(
+        slice(min(s.start for s in axis), max(s.stop for s in axis)) for axis in zip(*boxes, strict=True)
+    )
+
+
+def corner(box: Box) -> np.ndarray:
+    return np.array([axis.start for axis in box])
+
+
+def shifted(box: Box, by: ArrayLike) -> Box:
+    offsets = np.broadcast_to(by, len(box)).tolist()
+    return tuple(
+        slice(axis.start + offset, axis.stop + offset) for axis, offset in zip(box, offsets, strict=True)
+    )
+
+
+def within(box: Box, outer: Box) -> Box:
+    """`box`, as an index into an array that was cropped to `outer`."""
+    return shifted(box, -corner(outer))
+
+
+def occupied(mask: np.ndarray, axis: int) -> np.ndarray:
+    """The indices along `axis` at which the mask holds anything."""
+    return np.flatnonzero(mask.any(axis=tuple(other for other in range(mask.ndim) if other != axis)))
+
+
+class Region(NamedTuple):
+    """A mask over `box`."""
+
+    box: Box
+    mask: np.ndarray
+
+    @classmethod
+    def of(cls, mask: np.ndarray, start: ArrayLike = 0) -> "Region":
+        """The mask, cropped to what it holds. Its first voxel lies at `start`."""
+        spans = [occupied(mask, axis) for axis in range(mask.ndim)]
+        inner = tuple(slice(int(span[0]), int(span[-1]) + 1) if len(span) else slice(0, 0) for span in spans)
+        return cls(shifted(inner, start), mask[inner])
+
+
+class Patch(NamedTuple):
+    """Where `mask` is set in `box`, voxels shall get `values`: one number, or an array like the mask."""
+
+    box: Box
+    mask: np.ndarray
+    values: int | np.ndarray
+
+
+class Plane(NamedTuple):
+    """One slice of a volume. Its own two axes keep the volume's order."""
+
+    axis: int
+    at: int
+
+    def of(self, volume: np.ndarray) -> np.ndarray:
+        return volume[(slice(None),) * self.axis + (self.at,)]
+
+    def flatten(self, triple: Iterable[float]) -> np.ndarray:
+        """A point, or a voxel size, without its part across the slice."""
+        return np.delete(np.array(tuple(triple), float), self.axis)
+
+    def patch(self, region: Region, values: int | np.ndarray) -> Patch:
+        box = (*region.box[: self.axis], slice(self.at, self.at + 1), *region.box[self.axis :])
+        values = np.expand_dims(values, self.axis) if isinstance(values, np.ndarray) else values
+        return Patch(box, np.expand_dims(region.mask, self.axis), values)

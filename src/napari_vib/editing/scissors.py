@@ -1,0 +1,63 @@
+"""Cutting debris out of a stack. What is cut is a coarse mask; the stack's file is never changed."""
+
+import math
+
+import numpy as np
+
+from ..errors import VibError
+from ..model import Grid, Stack
+from .patches import Patch
+
+_MASK_VOXELS = 6_000_000  # few enough to turn smoothly in 3D
+_SCREEN = 1024  # pixels along the raster of an outline
+
+
+def mask_factors(grid: Grid) -> np.ndarray:
+    """How many of the stack's voxels along each axis share one of the mask's."""
+    size = (grid.volume / _MASK_VOXELS) ** (1 / 3)
+    return np.clip(
+        np.rint(size / np.array(grid.spacing)), 1, [math.isqrt(length) for length in grid.shape]
+    ).astype(int)
+
+
+def fitted_mask(mask: Stack, grid: Grid) -> Stack:
+    """The mask on the stack's grid as it is now; its voxel size may have been corrected since."""
+    factors = np.maximum(np.floor_divide(grid.shape, mask.grid.shape), 1)
+    if grid.binned(factors).shape != mask.grid.shape:
+        raise VibError(f"{mask.name} was cut for a stack of another size. Delete it, and cut again.")
+    return Stack(mask.data, grid.binned(factors), mask.name)
+
+
+def cut_away(stack: Stack, mask: Stack) -> Stack:
+    """Blacken the masked voxels of all channels, in the stack's own array."""
+    cells = [
+        np.minimum(np.arange(n) // (n // m), m - 1)
+        for n, m in zip(stack.grid.shape, mask.grid.shape, strict=True)
+    ]
+    for z, cell in enumerate(cells[0]):
+        if (plane := mask.data[0, cell]).any():
+            np.copyto(stack.data[:, z], 0, where=plane[cells[1]][:, cells[2]] > 0)
+    return stack
+
+
+def through(grid: Grid, outline: np.ndarray, direction: np.ndarray, *, outside: bool = False) -> Patch:
+    """All voxels that are seen inside the outline (n, 3, in voxels), looking along `direction`, or all
+    others.
+    """
+    from .strokes import enclosed  # it brings SciPy, which a run does not need
+
+    spacing = np.array(grid.spacing)
+    screen = np.linalg.svd(direction[np.newaxis])[2][1:] * spacing  # from voxels to two axes across the view
+    points = outline @ screen.T
+    low, zoom = points.min(axis=0), (_SCREEN - 3) / max(np.ptp(points, axis=0).max(), 1e-9)
+    region, raster = enclosed((points - low) * zoom + 1, (_SCREEN,) * 2), np.zeros((_SCREEN,) * 2, bool)
+    raster[region.box] = region.mask
+    in_plane = (
+        np.tensordot(screen[:, 1:] * zoom, np.indices(grid.shape[1:]), 1) + (1.5 - low * zoom)[:, None, None]
+    )
+    mask = np.empty(grid.shape, bool)
+    for z in range(len(mask)):
+        mask[z] = raster[
+            tuple(np.clip(in_plane + z * zoom * screen[:, :1, None], 0, _SCREEN - 1).astype(np.int16))
+        ]
+    return Patch(tuple(slice(0, length) for length in grid.shape), mask != outside, 1)

@@ -1,0 +1,70 @@
+"""Changing one neuropil's shape, in one slice or as a solid. Sizes are micrometres."""
+
+from collections.abc import Callable
+
+import numpy as np
+from scipy import ndimage
+
+from ..model import LabelField
+from ..numerics.filters import smooth
+from .filters import without_holes
+from .patches import Box, Patch, Plane, Region, corner, widened, within
+
+# From a mask in 2D or 3D, its voxel size and a size, the new mask.
+Shaping = Callable[[np.ndarray, np.ndarray, float], np.ndarray]
+
+
+def smoothed(mask: np.ndarray, spacing: np.ndarray, size: float) -> np.ndarray:
+    """Evens out bumps of about `size`.
+
+    Twice the blur less the blur of that keeps round shapes from shrinking.
+    """
+    volume, sigma = mask.reshape(-1, *mask.shape[-2:]), (0, *(size / spacing))[-3:]
+    once = smooth(volume, sigma)
+    return (2 * once - smooth(once, sigma) > 0.5).reshape(mask.shape)
+
+
+def filled(mask: np.ndarray, spacing: np.ndarray, size: float) -> np.ndarray:
+    return without_holes(mask)
+
+
+def without_islands(mask: np.ndarray, spacing: np.ndarray, size: float) -> np.ndarray:
+    """Drops pieces smaller than a ball, or a disc, of radius `size`. The largest always stays."""
+    pieces, _ = ndimage.label(mask, np.ones((3,) * mask.ndim))
+    volumes = np.bincount(pieces[mask], minlength=1) * spacing.prod()
+    ball = np.pi * size**mask.ndim * (4 / 3 if mask.ndim == 3 else 1)
+    return mask & (volumes >= min(ball, volumes.max()))[pieces]
+
+
+def grown(mask: np.ndarray, spacing: np.ndarray, size: float) -> np.ndarray:
+    return ndimage.distance_transform_edt(~mask, spacing) <= size * 1.001 if mask.any() else mask
+
+
+def shrunk(mask: np.ndarray, spacing: np.ndarray, size: float) -> np.ndarray:
+    return ~grown(~mask, spacing, size)
+
+
+def reshape(
+    labels: LabelField, value: int, box: Box, shaping: Shaping, size: float, plane: Plane | None
+) -> list[Patch]:
+    """`box` holds the neuropil. It gains only voxels that belong to no other."""
+    data, spacing = labels.data, np.array(labels.grid.spacing)
+    if plane:
+        data, spacing, box = (
+            plane.of(data),
+            plane.flatten(labels.grid.spacing),
+            box[: plane.axis] + box[plane.axis + 1 :],
+        )
+    box = widened(box, 1.5 * size / spacing + 1, data.shape)
+    old = data[box] == value
+    new = shaping(old, spacing, size)
+    region = Region.of((old & ~new) | (new & (data[box] == 0)), corner(box))
+    values = new[within(region.box, box)] * data.dtype.type(value)
+    return [plane.patch(region, values) if plane else Patch(*region, values)]
+
+
+def copied(labels: LabelField, value: int, source: Plane, target: Plane) -> list[Patch]:
+    """The neuropil's outline in `source`, in the place of its outline in `target`."""
+    new = source.of(labels.data) == value
+    region = Region.of(new | (target.of(labels.data) == value))
+    return [target.patch(region, new[region.box] * labels.data.dtype.type(value))]

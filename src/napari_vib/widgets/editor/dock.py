@@ -1,0 +1,240 @@
+"""The dock's frame: it opens and closes documents, and lays out the panels."""
+
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from napari.layers import Labels
+from qtpy.QtCore import QEvent, QObject, QPoint, Qt, Signal
+from qtpy.QtWidgets import QAbstractButton, QMenu, QSizePolicy, QVBoxLayout, QWidget
+from superqt import QElidingLabel
+
+from ... import io
+from ...editing import Plane
+from ..controls import Message, button, row
+from ..icons import icon, ink
+from ..tasks import ProgressRow
+from . import commands
+from .bench import Bench
+from .canvas import FILLED_OPACITY, Canvas
+from .document import Document
+from .keys import KEYS, Action
+from .neuropil_list import NeuropilList
+from .saving import Saving
+from .side_views import Guide
+from .start_panel import StartPanel
+from .tool_panel import ToolPanel
+from .tools import Brush, Tool
+from .view_panel import ViewPanel
+
+_PLACEMENT = ("scale", "translate", "units", "axis_labels")
+
+
+class EditorDock(QWidget):
+    """`next_wanted` fires after "Save and next" has saved, and `closed` when the document has been closed."""
+
+    next_wanted = Signal()
+    closed = Signal()
+
+    def __init__(self, napari_viewer: Any) -> None:
+        super().__init__()
+        self.viewer, self.bench = napari_viewer, Bench(self)
+        self.canvas: Canvas | None = None
+        bench = self.bench
+        self.saving = Saving(self, bench)
+        self.start_panel, self.list = StartPanel(napari_viewer, self._start), NeuropilList(bench)
+        self.tools, self.views = ToolPanel(bench, self.act), ViewPanel(bench, napari_viewer, self.act)
+        self._title, self.pointed, self.message = QElidingLabel(), QElidingLabel(), Message()
+        self._title.setStyleSheet("font-weight: bold")
+        for label in (self._title, self.pointed):
+            label.setTextFormat(Qt.TextFormat.PlainText)
+        self.undo = button("", partial(self.act, KEYS["Control+Z"]), "Undo (Ctrl+Z)")
+        self.redo = button("", partial(self.act, KEYS["Control+Shift+Z"]), "Redo (Ctrl+Shift+Z)")
+        self.apply, self.discard = (
+            button("Apply", bench.accept, "Enter"),
+            button("Discard", bench.discard, "Esc"),
+        )
+        self._proposal = row(self.apply, self.discard)
+        self.save = button("Save", partial(self._tell, self.saving.save))
+        self.next = button("Save and next", self._save_and_next, "Save, and open the next brain (N)")
+        self.menu = QMenu(self)
+        self.menu.addAction("Save as…", partial(self._tell, partial(self.saving.save, elsewhere=True)))
+        self.menu.addAction("Earlier versions…", partial(self._tell, self.saving.go_back))
+        more = button(
+            "⋯", lambda: self.menu.popup(more.mapToGlobal(QPoint(0, 0))), "Save as, earlier versions"
+        )
+        more.setFixedWidth(26)
+        self.done = button("Close", self.close_document, "End the editing")
+
+        self._work = QWidget()
+        work = QVBoxLayout(self._work)
+        work.setContentsMargins(0, 0, 0, 0)
+        work.setSpacing(5)
+        work.addWidget(row(self._title, self.undo, self.redo, stretch=self._title))
+        work.addWidget(self.list, 1)
+        for panel in (self.pointed, self.tools, self.views):
+            work.addWidget(panel)
+        self._footer = row(self.save, self.next, self.done, more)
+        layout = QVBoxLayout(self)
+        layout.setSpacing(5)
+        layout.addWidget(self.start_panel, 1)
+        layout.addWidget(self._work, 1)
+        for part in (self.message, self._proposal, ProgressRow(bench.worker), self._footer):
+            layout.addWidget(part)
+        self.message.setMinimumHeight(32)
+        self.setSizePolicy(QSizePolicy.Policy.Preferred, QSizePolicy.Policy.Expanding)
+        self.setMinimumWidth(330)
+        # The keys belong to the canvas, whatever was clicked last.
+        for control in (*self.findChildren(QAbstractButton), self.list.tree):
+            control.setFocusPolicy(Qt.FocusPolicy.NoFocus)
+
+        bench.said.connect(self.message.say)
+        bench.changed.connect(self._refresh)
+        bench.closing.connect(self._detach)
+        bench.looked_at.connect(self._look_at)
+        bench.worker.busy_changed.connect(self._refresh)
+        self.list.jump_wanted.connect(self._jump)
+        napari_viewer.layers.events.removed.connect(self._layer_removed)
+        napari_viewer.events.theme.connect(self._tint)
+        self._tint()
+        self._refresh()
+
+    def open(self, document: Document, image: Any, layer: Any = None, guide: Guide | None = None) -> None:
+        """`image` is the layer that is drawn on. `layer` holds the labels; by default one is added."""
+        self.bench.open(document)
+        data = document.editor.data
+        if layer is None:
+            ndim = min(image.ndim, 3)
+            place = {key: getattr(image, key)[-ndim:] for key in _PLACEMENT}
+            if image.ndim == ndim:
+                place |= {"rotate": image.rotate, "shear": image.shear, "affine": image.affine.affine_matrix}
+            layer = Labels(
+                data.reshape(data.shape[-ndim:]), name=document.title, opacity=FILLED_OPACITY, **place
+            )
+            self.viewer.add_layer(layer)
+        keys: dict[str, Action] = {
+            "M": lambda _: self.list.add_neuropil(),
+            "N": lambda _: self._save_and_next(),
+        }
+        self.canvas = canvas = Canvas(self.bench, self.viewer, layer, KEYS | keys)
+        canvas.pointed.connect(self._show_pointed)
+        canvas.clicked.connect(self._lead_side_views)
+        self.views.attach(canvas, image, guide)
+        self.saving.inputs = [Path(source) for one in (image, layer) if one and (source := one.source.path)]
+        self.saving.inputs = [
+            path for path in self.saving.inputs if path != document.keeper.path and io.is_volume(path)
+        ]
+        document.state_changed.connect(self._refresh)
+        self.viewer.layers.selection.active = layer
+        if window := self.window():
+            window.installEventFilter(self)
+        self.bench.take(self.bench.tool or (Tool if document.editor.boxes else Brush)(self.bench))
+        if version := document.recovered:
+            self.bench.say(
+                f"Unsaved work from {version.time:%d %b, %H:%M} is back. Undo returns to the saved labels."
+            )
+        elif not document.editor.neuropils:
+            self.bench.say("Type a neuropil's name above and press Enter, or add a ready list with ⋯.")
+
+    def close_document(self, *, can_stay: bool = True) -> bool:
+        """False if she chose to go on editing."""
+        if self.bench.document is None:
+            return True
+        if not self.saving.may_close(can_stay=can_stay):
+            return False
+        self.bench.worker.cancel()
+        self.bench.close()
+        self.bench.say()
+        self.closed.emit()
+        return True
+
+    def act(self, action: Action) -> None:
+        """What a key does, from a button."""
+        if canvas := self.canvas:
+            self.viewer.layers.selection.active = canvas.layer
+            self._tell(partial(action, canvas))
+            self.views.refresh()
+
+    def eventFilter(self, watched: QObject | None, event: QEvent | None) -> bool:
+        if (
+            event
+            and event.type() == QEvent.Type.Close
+            and not self.close_document(can_stay=event.spontaneous())
+        ):
+            event.ignore()
+            return True
+        return False
+
+    def changeEvent(self, event: QEvent | None) -> None:
+        if (
+            event and event.type() == QEvent.Type.ParentChange and self.parent() is None
+        ):  # the dock was closed
+            self.close_document(can_stay=False)
+
+    def _start(self, image: Any, layer: Any, make: Callable[[], Document]) -> None:
+        self.next.hide()
+        self.bench.worker.start(make, lambda document: self.open(document, image, layer), "Opening")
+
+    def _detach(self) -> None:
+        self.views.detach()
+        if self.canvas:
+            self.canvas.release()
+        self.canvas = None
+
+    def _layer_removed(self) -> None:
+        if self.canvas and self.canvas.layer not in self.viewer.layers:
+            self.close_document(can_stay=False)
+
+    def _tell(self, action: Callable[[], object]) -> None:
+        with self.bench.telling():
+            action()
+
+    def _save_and_next(self) -> None:
+        self.bench.settle()
+        if self.next.isHidden() or (self.bench.document and self.bench.document.unsaved):
+            self._tell(partial(self.saving.save, self.next_wanted.emit))
+        else:
+            self.next_wanted.emit()
+
+    def _look_at(self, place: Plane) -> None:
+        if self.canvas:
+            self.canvas.look_at(place)
+
+    def _lead_side_views(self, voxel: np.ndarray) -> None:
+        if self.canvas and "Sides" in self.views.panes:
+            self.canvas.look_at(voxel)
+
+    def _jump(self) -> None:
+        editor, value = self.bench.editor, self.bench.value
+        if self.canvas and value in editor.boxes:
+            self.viewer.layers.selection.active = self.canvas.layer
+            if (
+                voxel := commands.centre_of(editor.data, editor.boxes[value], value, self.canvas.plane)
+            ) is not None:
+                self.canvas.look_at(voxel, centre=True)
+
+    def _show_pointed(self, value: int) -> None:
+        neuropil = self.bench.editor.neuropils.with_value(value)
+        self.pointed.setText(f"Under the cursor: {neuropil.name}" if neuropil else "")
+
+    def _tint(self) -> None:
+        color = ink(self.viewer.theme)
+        self.undo.setIcon(icon("undo", color))
+        self.redo.setIcon(icon("redo", color))
+        self.tools.tint(color)
+        self.list.tint(color)
+
+    def _refresh(self) -> None:
+        document, busy = self.bench.document, self.bench.worker.busy
+        self.start_panel.setVisible(document is None)
+        for part in (self._work, self._footer):
+            part.setVisible(document is not None)
+        for part in (self.start_panel, self._work, self._footer):
+            part.setEnabled(not busy)
+        self._proposal.setVisible(self.bench.proposal is not None)
+        if document:
+            self._title.setText(document.title + " (unsaved)" * document.unsaved)
+            self.undo.setEnabled(bool(document.editor.history.done))
+            self.redo.setEnabled(bool(document.editor.history.undone))

@@ -1,0 +1,99 @@
+"""Labels being edited, with their image and their file."""
+
+import hashlib
+from collections.abc import Callable
+from concurrent.futures import Future, ThreadPoolExecutor
+from pathlib import Path
+from typing import Any
+
+import platformdirs
+from qtpy.QtCore import QCoreApplication, QObject, QTimer, Signal
+
+from ... import io
+from ...editing import Editor, listing
+from ...editing.keeping import Keeper, Version
+from ...model import LabelField
+from ..tasks import explain
+
+AUTOSAVE_SECONDS = 15.0
+
+
+def keeper_without_file(identity: str) -> Keeper:
+    """Its autosave is found again by whatever identifies the image."""
+    name = hashlib.sha256(identity.encode()).hexdigest()[:16]
+    return Keeper(platformdirs.user_data_path("napari-vib", appauthor=False) / "versions" / name)
+
+
+class Document(QObject):
+    """Make it in a worker, and call `start` in the window's thread. `image` is z, y, x, and may be lazy."""
+
+    state_changed = Signal()
+    failed = Signal(str)
+
+    def __init__(self, title: str, labels: LabelField, image: Any, keeper: Keeper) -> None:
+        super().__init__()
+        self.title, self.editor, self.image, self.keeper = title, Editor(labels), image, keeper
+        self._saved: object = None  # the last action at the time of saving
+        self._autosaved = self.editor.revision
+        self._writer = ThreadPoolExecutor(1, "napari-vib saving")  # one file after the other, in order
+        self.recovered: Version | None = keeper.recover()
+        if self.recovered:
+            self.restore(io.read_labels(self.recovered.path), self.recovered)
+        if application := QCoreApplication.instance():
+            self.moveToThread(application.thread())
+
+    def start(self) -> None:
+        self._timer = QTimer(self)
+        self._timer.timeout.connect(self.autosave)
+        self._timer.start(round(1000 * AUTOSAVE_SECONDS))
+        self.editor.committed.connect(self._announce)
+
+    @property
+    def unsaved(self) -> bool:
+        return self._last_action is not self._saved
+
+    def restore(self, labels: LabelField, version: Version) -> None:
+        listing.replace_all(self.editor, labels, f"Go back to {version.time:%d %b, %H:%M}")
+
+    def saving(self, path: Path | None = None, *, overrule: bool = False) -> Callable[[], None]:
+        """Begin to save the labels as they are now. The returned function waits, and raises any failure."""
+        labels, action, before = self.editor.snapshot(), self._last_action, self.keeper
+        keeper = Keeper.of(path) if path and path != before.path else before
+
+        def save() -> None:
+            keeper.save(labels, overrule=overrule)
+            if keeper is not before:
+                before.close()
+            self.keeper, self._saved = keeper, action
+            self.state_changed.emit()
+
+        return self._writer.submit(save).result
+
+    def autosave(self) -> Future[None] | None:
+        if self._autosaved == self.editor.revision:
+            return None
+        self._autosaved = self.editor.revision
+        labels = self.editor.snapshot() if self.unsaved else None
+        future = self._writer.submit(lambda: self.keeper.autosave(labels) if labels else self.keeper.close())
+        future.add_done_callback(self._autosave_ended)
+        return future
+
+    def close(self) -> None:
+        """Unsaved work stays among the versions."""
+        self._timer.stop()
+        self.editor.rollback()
+        labels = self.editor.labels
+        self._writer.submit(lambda: self.keeper.close(labels if self.unsaved else None))
+        self._writer.shutdown()
+
+    @property
+    def _last_action(self) -> object:
+        return self.editor.history.done[-1] if self.editor.history.done else None
+
+    def _announce(self) -> None:
+        self.state_changed.emit()
+
+    def _autosave_ended(self, future: Future[None]) -> None:
+        if isinstance(error := future.exception(), Exception):
+            self._autosaved = -1  # try again next time
+            self.failed.emit(f"Autosave failed. {explain(error)}")

@@ -1,0 +1,253 @@
+"""The neuropil list: names, colours, volumes, eyes and locks, and the menu that changes it."""
+
+from collections.abc import Callable
+from functools import partial
+from html import escape
+from typing import Any
+
+from qtpy.QtCore import QPoint, Qt, Signal
+from qtpy.QtGui import QColor, QIcon, QPixmap
+from qtpy.QtWidgets import (
+    QColorDialog,
+    QHeaderView,
+    QInputDialog,
+    QLineEdit,
+    QMenu,
+    QTreeWidget,
+    QTreeWidgetItem,
+    QVBoxLayout,
+    QWidget,
+)
+
+from ...editing import listing
+from ...model import Neuropil, Source
+from ...model.neuropils import name_key
+from ...model.ready_lists import READY_LISTS
+from ..controls import MUTED, button, row
+from ..icons import icon
+from .bench import Bench
+
+COLOR, NAME, VOLUME, EYE, LOCK = range(5)
+_TOOLTIPS = {
+    COLOR: "Click to choose it and stay here; double-click to recolour",
+    EYE: "Show or hide. No tool changes what is hidden.",
+    LOCK: "Lock or unlock. No tool changes what is locked.",
+}
+
+
+class NeuropilList(QWidget):
+    jump_wanted = Signal()
+
+    def __init__(self, bench: Bench) -> None:
+        super().__init__()
+        self._bench, self._ink = bench, MUTED
+        self._items: dict[int, QTreeWidgetItem] = {}
+        self._shown: dict[int, object] = {}
+        self.search, self.tree, self.menu = QLineEdit(), QTreeWidget(), QMenu(self)
+        self.search.setPlaceholderText("Search, or type a new name")
+        self.add = button("+", self.add_neuropil, "Add a neuropil (M)")
+        self.more = button(
+            "⋯",
+            lambda: self._pop_up(self.more, QPoint(0, self.more.height())),
+            "Rename, merge, delete, ready lists",
+        )
+        for small in (self.add, self.more):
+            small.setFixedWidth(26)
+        self.tree.setColumnCount(5)
+        self.tree.setHeaderHidden(True)
+        self.tree.setRootIsDecorated(False)
+        self.tree.setUniformRowHeights(True)
+        self.tree.setMinimumHeight(70)
+        self.tree.setContextMenuPolicy(Qt.ContextMenuPolicy.CustomContextMenu)
+        header: Any = self.tree.header()
+        header.setStretchLastSection(False)
+        header.setMinimumSectionSize(10)
+        for column, width in ((COLOR, 24), (VOLUME, 96), (EYE, 24), (LOCK, 24)):
+            header.resizeSection(column, width)
+        header.setSectionResizeMode(NAME, QHeaderView.ResizeMode.Stretch)
+        layout = QVBoxLayout(self)
+        layout.setContentsMargins(0, 0, 0, 0)
+        layout.setSpacing(4)
+        layout.addWidget(row(self.search, self.add, self.more, stretch=self.search))
+        layout.addWidget(self.tree)
+
+        self.search.textChanged.connect(self._filter)
+        self.search.returnPressed.connect(self._entered)
+        self.tree.itemClicked.connect(self._clicked)
+        self.tree.itemDoubleClicked.connect(self._double_clicked)
+        self.tree.customContextMenuRequested.connect(self._context_menu)
+        bench.opened.connect(self._follow)
+        bench.changed.connect(self._refresh)
+
+    def tint(self, color: str) -> None:
+        self._ink, self._shown = color, {}
+        self._refresh()
+
+    def add_neuropil(self) -> None:
+        typed = self.search.text().strip()
+        if (
+            name := typed
+            if typed and not self._bench.editor.neuropils.find(typed)
+            else self._ask("Add a neuropil")
+        ):
+            self._change(lambda editor: self._bench.choose(listing.add(editor, name).value))
+            self.search.clear()
+
+    def fill_menu(self) -> None:
+        editor, value, menu = self._bench.editor, self._bench.value, self.menu
+        menu.clear()
+        if neuropil := editor.neuropils.with_value(value):
+            absent = editor.labels.provenance_of(value).source == Source.ABSENT
+            others = {one.value for one in editor.neuropils} - {value}
+            menu.addAction("Rename…", partial(self._rename, neuropil))
+            menu.addAction("Recolour…", partial(self._recolour, neuropil))
+            menu.addAction("Merge into…", partial(self._merge, neuropil))
+            mark = "Not absent after all" if absent else "Absent in this brain"
+            menu.addAction(
+                mark, lambda: self._change(lambda editor: listing.set_absent(editor, value, not absent))
+            )
+            menu.addAction("Delete", lambda: self._change(lambda editor: listing.delete(editor, value)))
+            menu.addSeparator()
+            menu.addAction("Lock all others", partial(self._flag, editor.locked, others))
+            menu.addAction("Unlock all", partial(self._flag, editor.locked, set()))
+            menu.addAction("Hide all others", partial(self._flag, editor.hidden, others))
+            menu.addAction("Show all", partial(self._flag, editor.hidden, set()))
+            menu.addSeparator()
+        for title, make in READY_LISTS.items():
+            menu.addAction(
+                f"Add the list: {title}", partial(self._change, partial(listing.add_list, ready=make()))
+            )
+
+    def _follow(self) -> None:
+        self._bench.editor.committed.connect(self._refresh)
+        self.search.clear()
+
+    def _refresh(self) -> None:
+        if self._bench.document is None:
+            return
+        editor = self._bench.editor
+        if list(self._items) != [one.value for one in editor.neuropils]:
+            self.tree.clear()
+            self._items, self._shown = {one.value: QTreeWidgetItem(self.tree) for one in editor.neuropils}, {}
+            self._filter()
+        for one in editor.neuropils:
+            value = one.value
+            state = (
+                one,
+                editor.counts[value],
+                editor.provenance.get(value),
+                value in editor.hidden,
+                value in editor.locked,
+            )
+            if self._shown.get(value) != state:
+                self._shown[value] = state
+                self._show(one)
+        if (current := self._items.get(self._bench.value)) and current is not self.tree.currentItem():
+            self.tree.setCurrentItem(current)
+
+    def _show(self, neuropil: Neuropil) -> None:
+        editor, value, item = self._bench.editor, neuropil.value, self._items[neuropil.value]
+        source, swatch = editor.labels.provenance_of(value).source, QPixmap(14, 14)
+        swatch.fill(QColor(neuropil.color))
+        colored = QIcon(swatch)
+        colored.addPixmap(swatch, QIcon.Mode.Selected)
+        volume = _volume(editor.counts[value] * editor.grid.voxel_volume, editor.grid.calibrated)
+        hidden, locked = value in editor.hidden, value in editor.locked
+        item.setIcon(COLOR, colored)
+        item.setText(NAME, neuropil.name)
+        item.setText(
+            VOLUME, volume if editor.counts[value] else "absent" if source == Source.ABSENT else "to do"
+        )
+        item.setTextAlignment(VOLUME, Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter)
+        item.setForeground(
+            VOLUME, QColor(self._ink if editor.counts[value] and source != Source.AUTOMATIC else MUTED)
+        )
+        item.setIcon(EYE, icon("hidden" if hidden else "shown", self._ink if hidden else MUTED))
+        item.setIcon(LOCK, icon("locked" if locked else "unlocked", self._ink if locked else MUTED))
+        names = escape(", ".join((neuropil.name, *neuropil.synonyms)))
+        for column, tooltip in (
+            _TOOLTIPS | {NAME: f"<p>{names}</p>Click to go there", VOLUME: source.value}
+        ).items():
+            item.setToolTip(column, tooltip)
+
+    def _filter(self) -> None:
+        wanted = name_key(self.search.text())
+        for value, item in self._items.items():
+            one = self._bench.editor.neuropils.with_value(value) if self._bench.document else None
+            item.setHidden(not one or not any(wanted in name_key(name) for name in (one.name, *one.synonyms)))
+
+    def _entered(self) -> None:
+        found = [value for value, item in self._items.items() if not item.isHidden()]
+        if exact := self._bench.editor.neuropils.find(self.search.text()):
+            found = [exact.value]
+        if not found:
+            self.add_neuropil()
+        elif self.search.text().strip():
+            self._bench.choose(found[0])
+            self.jump_wanted.emit()
+        self.search.clear()
+        self.search.clearFocus()
+
+    def _value_of(self, item: QTreeWidgetItem) -> int:
+        return list(self._items)[self.tree.indexOfTopLevelItem(item)]
+
+    def _clicked(self, item: QTreeWidgetItem, column: int) -> None:
+        editor, value = self._bench.editor, self._value_of(item)
+        if column in (EYE, LOCK):
+            flagged = editor.hidden if column == EYE else editor.locked
+            self._flag(flagged, flagged ^ {value})
+            return
+        self._bench.choose(value)
+        if column != COLOR:
+            self.jump_wanted.emit()
+
+    def _double_clicked(self, item: QTreeWidgetItem, column: int) -> None:
+        neuropil = self._bench.editor.neuropils.with_value(self._value_of(item))
+        if neuropil and column in (COLOR, NAME):
+            (self._recolour if column == COLOR else self._rename)(neuropil)
+
+    def _context_menu(self, place: QPoint) -> None:
+        if item := self.tree.itemAt(place):
+            self._bench.choose(self._value_of(item))
+        self._pop_up(self.tree, place)
+
+    def _pop_up(self, over: QWidget, place: QPoint) -> None:
+        self.fill_menu()
+        self.menu.popup(over.mapToGlobal(place))
+
+    def _flag(self, flagged: set[int], values: set[int]) -> None:
+        self._bench.settle()
+        flagged.clear()
+        flagged.update(values)
+        self._bench.changed.emit()
+
+    def _change(self, change: Callable[[Any], object]) -> None:
+        with self._bench.telling():
+            self._bench.settle()
+            self._bench.say()
+            change(self._bench.editor)
+
+    def _ask(self, title: str, name: str = "") -> str:
+        text, agreed = QInputDialog.getText(self, title, "Name", text=name)
+        return text.strip() if agreed else ""
+
+    def _rename(self, neuropil: Neuropil) -> None:
+        if name := self._ask("Rename", neuropil.name):
+            self._change(lambda editor: listing.rename(editor, neuropil.value, name))
+
+    def _recolour(self, neuropil: Neuropil) -> None:
+        if (color := QColorDialog.getColor(QColor(neuropil.color), self)).isValid():
+            self._change(lambda editor: listing.recolour(editor, neuropil.value, color.name()))
+
+    def _merge(self, neuropil: Neuropil) -> None:
+        others = {one.name: one.value for one in self._bench.editor.neuropils if one != neuropil}
+        name, agreed = QInputDialog.getItem(self, "Merge", "Its voxels go to", list(others), editable=False)
+        if agreed and name:
+            self._change(lambda editor: listing.merge(editor, neuropil.value, others[name]))
+            self._bench.choose(others[name])
+
+
+def _volume(volume: float, calibrated: bool) -> str:
+    if not calibrated:
+        return f"{volume:,.0f} px"
+    return f"{volume / 1e9:.3g} mm³" if volume >= 1e7 else f"{volume:,.0f} µm³"

@@ -1,0 +1,116 @@
+"""The questions around saving: where to, whose version, and whether to before closing."""
+
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+
+from qtpy.QtWidgets import QFileDialog, QInputDialog, QWidget
+
+from ... import io
+from ...editing.keeping import ChangedOnDisk
+from ...errors import VibError
+from ...model import LabelField
+from ..controls import ANSWER, ask
+from .bench import Bench
+
+_KINDS = "NRRD (*.nrrd);;3D Slicer (*.seg.nrrd);;NIfTI (*.nii.gz);;TIFF (*.tif)"
+_ORIGINS = {
+    "saved": "saved",
+    "unsaved": "recovered after a crash",
+    "discarded": "closed without saving",
+    "conflicting": "yours, when someone else had saved",
+}
+
+
+class Saving:
+    """`inputs` are files that Save as must not replace. `saved` is called after each save."""
+
+    def __init__(self, parent: QWidget, bench: Bench) -> None:
+        self._parent, self._bench = parent, bench
+        self.inputs: list[Path] = []
+        self.saved: Callable[[], None] = lambda: None
+
+    def save(
+        self, then: Callable[[], None] = lambda: None, *, elsewhere: bool = False, overrule: bool = False
+    ) -> None:
+        """In the background. `then` follows only if it worked."""
+        bench, document = self._bench, self._bench.document
+        bench.settle()
+        if document is None or not (path := self._path(elsewhere)):
+            return
+        wait = document.saving(path, overrule=overrule)
+
+        def work() -> ChangedOnDisk | None:
+            try:
+                wait()
+            except ChangedOnDisk as conflict:
+                return conflict
+            return None
+
+        def done(conflict: ChangedOnDisk | None) -> None:
+            if conflict is None:
+                bench.say(f"Saved as {path.name}.")
+                self.saved()
+                then()
+            elif self._overrules(conflict):
+                self.save(then, overrule=True)
+
+        bench.worker.start(work, done, "Saving")
+
+    def may_close(self, *, can_stay: bool = True) -> bool:
+        """Asks if there is unsaved work, and saves it if she wants."""
+        bench, document = self._bench, self._bench.document
+        bench.settle()
+        if document is None or not document.unsaved:
+            return True
+        choices = ANSWER.Save | ANSWER.Discard | (ANSWER.Cancel if can_stay else ANSWER.NoButton)
+        answer = ask(self._parent, f"Save the changes to {document.title}?", choices, ANSWER.Save)
+        if answer != ANSWER.Save:
+            return answer == ANSWER.Discard or not can_stay
+        with bench.telling():
+            if path := self._path(elsewhere=False):
+                document.saving(path)()
+                self.saved()
+        return not (document.unsaved and can_stay)
+
+    def go_back(self) -> None:
+        bench, document = self._bench, self._bench.document
+        if document is None:
+            return
+        versions = {
+            f"{number}. {one.time:%a %d %b %Y, %H:%M:%S}, {_ORIGINS.get(one.kind, one.kind)}": one
+            for number, one in enumerate(document.keeper.versions(), 1)
+        }
+        if not versions:
+            raise VibError("There is no earlier version yet. Each save keeps the one before it.")
+        text = "Go back to this version. Undo returns to the present one."
+        choice, agreed = QInputDialog.getItem(
+            self._parent, "Earlier versions", text, list(versions), editable=False
+        )
+        if agreed:
+            bench.settle()
+            version = versions[choice]
+
+            def restore(labels: LabelField) -> None:
+                with bench.telling():
+                    document.restore(labels, version)
+
+            bench.worker.start(partial(io.read_labels, version.path), restore, "Reading")
+
+    def _path(self, elsewhere: bool) -> Path | None:
+        document = self._bench.document
+        if document is None or (document.keeper.path and not elsewhere):
+            return document.keeper.path if document else None
+        suggestion = f"{io.stem(self.inputs[0])}_labels.nrrd" if self.inputs else f"{document.title}.nrrd"
+        start = self.inputs[0].parent / suggestion if self.inputs else Path(suggestion)
+        name, kind = QFileDialog.getSaveFileName(self._parent, "Save the labels", str(start), _KINDS)
+        if not name:
+            return None
+        path = Path(name if io.is_volume(Path(name)) else name + (kind.partition("*")[2][:-1] or ".nrrd"))
+        io.check_output(path, self.inputs)
+        return path
+
+    def _overrules(self, conflict: ChangedOnDisk) -> bool:
+        self._bench.complain(str(conflict))
+        question = f"{conflict}\n\nSave yours all the same? Theirs then stays among the earlier versions."
+        return ask(self._parent, question, ANSWER.Save | ANSWER.Cancel, ANSWER.Cancel) == ANSWER.Save

@@ -1,0 +1,237 @@
+"""Further views of what is being drawn: the two other slices, the surfaces in 3D, and the template."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+from napari.components import ViewerModel
+from napari.layers import Image, Labels
+from napari.qt import QtViewer
+from napari.utils import DirectLabelColormap
+from qtpy.QtCore import QTimer
+from qtpy.QtWidgets import QVBoxLayout, QWidget
+
+from ... import progress
+from ...analysis.meshes import surface
+from ...editing import Plane
+from ...editing.patches import corner
+from ...model import LabelField, Neuropils, Stack
+from ...model.matching import members_of
+from ...numerics.census import census
+from ..layers import image_layer, labels_layer, placement
+from ..tasks import Worker
+from .canvas import FILLED_OPACITY, Canvas
+from .commands import centre_of
+from .keys import KEYS
+
+_MESH_CELLS = 170  # along the stack's longest side
+_MESH_LAG = 400  # milliseconds
+
+
+class Pane(QWidget):
+    """A small viewer with a caption. Its layers share their arrays with the main viewer's."""
+
+    def __init__(self, main: Canvas, caption: str = "") -> None:
+        super().__init__()
+        self.main, self.bench, self.viewer = main, main.bench, ViewerModel()
+        self.view = QtViewer(self.viewer)
+        self.view.setAcceptDrops(False)
+        self.setMinimumSize(120, 150)
+        self._links: list[tuple[Any, Callable[..., None]]] = []
+        self.caption(caption)
+        layout = QVBoxLayout(self)
+        layout.setContentsMargins(0, 0, 0, 0)
+        layout.addWidget(self.view)
+
+    def caption(self, text: str) -> None:
+        overlay = self.viewer.canvas.overlays.text
+        overlay.text, overlay.visible, overlay.font_size, overlay.color = text, True, 9, "white"
+
+    def link(self, signal: Any, slot: Callable[..., None]) -> None:
+        signal.connect(slot)
+        self._links.append((signal, slot))
+
+    def release(self) -> None:
+        for signal, slot in self._links:
+            signal.disconnect(slot)
+        self.viewer.layers.clear()
+        self.view.close()
+        self.setParent(None)
+        self.deleteLater()
+
+    def showEvent(self, event: Any) -> None:
+        QTimer.singleShot(50, self.viewer.reset_view)
+
+
+class SlicePane(Pane):
+    """The slice `turns` directions on from the main one, through the same point. It can be drawn in too."""
+
+    def __init__(self, main: Canvas, image: Any, turns: int) -> None:
+        super().__init__(main)
+        self._turns, editor = turns, self.bench.editor
+        place = placement(editor.grid)
+        if image is not None and self.bench.document:
+            own = self.viewer.add_layer(
+                Image(self.bench.document.image, contrast_limits=image.contrast_limits, **place)
+            )
+            self.link(
+                image.events.contrast_limits, lambda: setattr(own, "contrast_limits", image.contrast_limits)
+            )
+        self._cross = self.viewer.add_vectors(
+            ndim=3, vector_style="line", edge_color="yellow", opacity=0.6, **place
+        )
+        layer = self.viewer.add_layer(Labels(editor.data, opacity=FILLED_OPACITY, **place))
+        self.canvas = Canvas(self.bench, self.viewer, layer, {key: KEYS[key] for key in KEYS if key != "X"})
+        self.canvas.clicked.connect(self._clicked)
+        self.view.dims.hide()
+        self._timer = QTimer(self)
+        self._timer.setSingleShot(True)
+        self._timer.timeout.connect(self._follow)
+        for event in (main.viewer.dims.events.point, main.viewer.dims.events.order):
+            self.link(event, self._follow_soon)
+        self._follow()
+
+    def release(self) -> None:
+        self._timer.stop()
+        self.canvas.release()
+        super().release()
+
+    def _clicked(self, voxel: np.ndarray) -> None:
+        if self.bench.tool and self.bench.tool.pans:
+            self.main.look_at(voxel)
+
+    def _follow_soon(self) -> None:
+        self._timer.start(40)
+
+    def _follow(self) -> None:
+        voxel, axis = np.rint(self.main.voxel), (self.main.plane.axis + self._turns) % 3
+        if axis != self.canvas.plane.axis:
+            self.canvas.show_direction(axis)
+        self.canvas.look_at(voxel)
+        self.caption(f"{('xy', 'xz', 'yz')[axis]}  {'zyx'[axis]} = {voxel[axis]:.0f}")
+        along = np.delete(np.eye(3), axis, axis=0)
+        self._cross.data = np.stack(
+            [voxel * (1 - along), along * np.subtract(self.bench.editor.grid.shape, 1)], axis=1
+        )
+        self._cross.edge_width = 1 / self.viewer.scene.camera.zoom / min(self.bench.editor.grid.spacing)
+
+
+class SurfacePane(Pane):
+    """Only neuropils that have changed are meshed again, in a worker."""
+
+    def __init__(self, main: Canvas) -> None:
+        super().__init__(main, "3D")
+        self._meshes: dict[int, tuple[np.ndarray, np.ndarray]] = {}
+        self._meshed: dict[int, object] = {}
+        self._shown: object = None
+        self.worker, self._timer = Worker(self), QTimer(self)
+        self._timer.setSingleShot(True)
+        self._timer.timeout.connect(self._update)
+        for signal in (self.bench.editor.committed, self.bench.changed):
+            self.link(signal, self._update_soon)
+        self._update()
+
+    def release(self) -> None:
+        self._timer.stop()
+        self.worker.cancel()
+        super().release()
+
+    def _update_soon(self) -> None:
+        self._timer.start(_MESH_LAG)
+
+    def _update(self) -> None:
+        editor = self.bench.editor
+        data, boxes, spacing = editor.data, dict(editor.boxes), np.array(editor.grid.spacing)
+        stamps = {
+            one.value: editor.changes[one.value] for one in editor.neuropils if editor.counts[one.value]
+        }
+        detail = max(spacing * editor.grid.shape) / _MESH_CELLS
+        stale = [value for value, stamp in stamps.items() if self._meshed.get(value) != stamp]
+
+        def work() -> dict[int, tuple[np.ndarray, np.ndarray]]:
+            found = {
+                value: surface(data[boxes[value]] == value, spacing, detail) for value in progress.each(stale)
+            }
+            return {
+                value: (vertices + corner(boxes[value]), faces) for value, (vertices, faces) in found.items()
+            }
+
+        def show(meshes: dict[int, tuple[np.ndarray, np.ndarray]]) -> None:
+            self._meshes, self._meshed = (
+                {value: (self._meshes | meshes)[value] for value in stamps},
+                dict(stamps),
+            )
+            self._draw()
+
+        if (state := (stamps, editor.neuropils, set(editor.hidden))) != self._shown:
+            self._shown = state
+            self.worker.start(work, show)
+
+    def _draw(self) -> None:
+        editor, camera, first = self.bench.editor, self.viewer.scene.camera, not self.viewer.layers
+        shown = [
+            (one, *self._meshes[one.value])
+            for one in editor.neuropils
+            if one.value in self._meshes.keys() - editor.hidden
+        ]
+        view = camera.center, camera.zoom, camera.angles
+        self.viewer.layers.clear()
+        if not sum(len(faces) for _, _, faces in shown):
+            return
+        offsets = np.cumsum([0, *(len(vertices) for _, vertices, _ in shown)])
+        mesh = (
+            np.vstack([one[1] for one in shown]),
+            np.vstack([one[2] + at for one, at in zip(shown, offsets, strict=False)]),
+        )
+        colors = np.repeat([np.divide(one[0].rgb, 255) for one in shown], np.diff(offsets), axis=0)
+        self.viewer.add_surface(
+            mesh, vertex_colors=colors, shading="smooth", blending="opaque", **placement(editor.grid)
+        )
+        self.viewer.dims.ndisplay = 3
+        if first:
+            self.viewer.reset_view()
+        else:
+            camera.center, camera.zoom, camera.angles = view
+
+
+class Guide:
+    """The template, made ready in a worker."""
+
+    def __init__(self, image: Stack, labels: LabelField) -> None:
+        self.layers = image_layer(image, "template"), labels_layer(labels, "labels", opacity=FILLED_OPACITY)
+        self.labels, self.extents = labels, census(labels.data)
+
+
+class GuidePane(Pane):
+    """The template's labels, at the neuropil that is being drawn."""
+
+    def __init__(self, main: Canvas, guide: Guide) -> None:
+        super().__init__(main, "Template")
+        self._guide, self._name = guide, ""
+        (image, image_options, _), (labels, labels_options, _) = guide.layers
+        self.viewer.add_image(image, **image_options)
+        self.layer = self.viewer.add_labels(labels, **labels_options)
+        self.layer.editable = False
+        self.link(self.bench.changed, self._follow)
+        self._follow()
+
+    def _follow(self) -> None:
+        current = self.bench.document and self.bench.editor.neuropils.with_value(self.bench.value)
+        if not current or current.name == self._name:
+            return
+        self._name, labels, extents = current.name, self._guide.labels, self._guide.extents
+        members = [
+            one
+            for one in members_of(Neuropils([current]), labels.neuropils)[current.name]
+            if one.value in extents
+        ]
+        self.caption(f"Template: {current.name}" if members else "Template")
+        # The others fade, so that the one meant stands out.
+        colors: dict[int | None, Any] = {
+            one.value: (*np.divide(one.rgb, 255), 1 if one in members or not members else 0.25)
+            for one in labels.neuropils
+        }
+        self.layer.colormap = DirectLabelColormap(color_dict=colors | {None: "transparent"})
+        for one in members[:1]:
+            voxel = centre_of(labels.data, extents[one.value].box, one.value, Plane(0, -1))
+            self.viewer.dims.point = tuple(self.layer.data_to_world(voxel))

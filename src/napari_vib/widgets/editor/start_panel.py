@@ -1,0 +1,103 @@
+"""Choosing an image and labels among the open layers."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from napari.layers import Image, Labels
+from qtpy.QtWidgets import QComboBox, QWidget
+
+from ... import io
+from ...editing.keeping import Keeper
+from ...errors import VibError
+from ...model import LabelField, Neuropils
+from ..controls import MUTED, button, form, text_label
+from ..layers import KEY, grid_of, to_labels
+from .document import Document, keeper_without_file
+
+_NEW = "New labels"
+
+
+class StartPanel(QWidget):
+    """`start` gets the image layer, the labels layer or None, and a function that makes the document."""
+
+    def __init__(self, viewer: Any, start: Callable[[Any, Any, Callable[[], Document]], None]) -> None:
+        super().__init__()
+        self._viewer, self._start = viewer, start
+        self.image, self.labels, self.edit = QComboBox(), QComboBox(), button("Edit", self._edit)
+        self._help = text_label("Open an image first: drop its file on napari.", f"color: {MUTED}")
+        layout = form(self)
+        layout.addRow(self._help)
+        for title, choice in (("Image", self.image), ("Labels", self.labels)):
+            choice.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon)
+            layout.addRow(title, choice)
+        layout.addRow(self.edit)
+        for event in (
+            viewer.layers.events.inserted,
+            viewer.layers.events.removed,
+            viewer.layers.events.renamed,
+        ):
+            event.connect(self._list_layers)
+        self._list_layers()
+
+    def _list_layers(self) -> None:
+        for choice, kind, last in ((self.image, Image, []), (self.labels, Labels, [_NEW])):
+            names, chosen = (
+                [layer.name for layer in self._viewer.layers if isinstance(layer, kind)],
+                choice.currentText(),
+            )
+            choice.clear()
+            choice.addItems(names + last)
+            choice.setCurrentText(chosen if chosen in names else "")
+        self.edit.setEnabled(self.image.count() + self.labels.count() > 1)
+        self._help.setVisible(not self.edit.isEnabled())
+
+    def _edit(self) -> None:
+        layers, labels = self._viewer.layers, self.labels
+        image = layers[self.image.currentText()] if self.image.count() else None
+        layer = layers[labels.currentText()] if labels.currentIndex() < labels.count() - 1 else None
+        shown, source = [one for one in (layer, image) if one], layer.source.path if layer else None
+        identity = next((one.source.path for one in shown if one.source.path), shown[0].name)
+        image_tuple, labels_tuple = (one.as_layer_data_tuple()[:2] if one else None for one in (image, layer))
+        step = self._viewer.dims.current_step
+        self._start(image, layer, partial(_document, image_tuple, labels_tuple, step, source, identity))
+
+
+def _document(image: Any, given: Any, step: tuple[int, ...], source: str | None, identity: str) -> Document:
+    """`image` and `given` are a layer's data and state, or None."""
+    grey, state = _grey_volume(*image, step) if image else (None, {})
+    if given:
+        title, labels = given[1]["name"], to_labels(*given)
+        labels = replace(labels, data=np.require(labels.data, requirements="CW"))
+    else:
+        assert grey is not None
+        title, grid = f"{state['name']} labels", grid_of(grey.shape, state)
+        labels = LabelField(np.zeros(grid.shape, np.uint8), grid, Neuropils())
+    if grey is not None and grey.ndim == 2:
+        grey = grey[np.newaxis]
+    if grey is not None and grey.shape != labels.grid.shape:
+        raise VibError(
+            f"The layers '{state['name']}' and '{title}' differ in size. Choose a pair that match."
+        )
+    keeper = _keeper(source, given[1]["metadata"].get(KEY, {}).get("digest") if given else None)
+    return Document(title, labels, grey, keeper or keeper_without_file(f"{identity} {labels.grid.shape}"))
+
+
+def _grey_volume(data: Any, state: dict[str, Any], step: tuple[int, ...]) -> tuple[Any, dict[str, Any]]:
+    """Of any image, the finest level's grey values in its last three axes, where the sliders stand."""
+    data = data[0] if state["multiscale"] else data
+    data = np.asarray(data)[..., :3].max(axis=-1) if state["rgb"] else data
+    if data.ndim > 3:
+        data = data[tuple(step[-data.ndim : -3])]
+    last = {key: state[key][-data.ndim :] for key in ("scale", "translate", "units")}
+    return data, {"name": state["name"], "metadata": state["metadata"], **last}
+
+
+def _keeper(source: str | None, digest: str | None) -> Keeper | None:
+    """Save goes back only to a file with a neuropil list, which this product has read. Others are inputs."""
+    if source and digest and Path(source).exists() and io.describe(source).holds_labels:
+        return Keeper.of(Path(source), digest)
+    return None
