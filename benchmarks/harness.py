@@ -43,6 +43,16 @@ def specimens(work, size="small", seeds=(1,), any_pose=False):
     ]
 
 
+def real_fly():
+    """R10E08's stain at full size, and the atlas whose labels fit it."""
+    sys.path.insert(0, str(SHARED / "tools"))
+    from make_specimens import flylight_channel
+
+    folder = SHARED / "data" / "jrc2018u"
+    labels = vib.read_labels(folder / "labels.nrrd", names=vib.read_names(folder / "neuropils.csv"))
+    return vib.Stack(flylight_channel(3), labels.grid), labels
+
+
 def mouse(number):
     return MICE / f"brain{number}.nii.gz", MICE / f"brain{number}_labels.nii.gz"
 

@@ -4,9 +4,10 @@ import argparse
 import tempfile
 from pathlib import Path
 
+import editing
 import registration
 
-PARTS = registration.PARTS
+PARTS = registration.PARTS | editing.PARTS
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)

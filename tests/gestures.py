@@ -1,14 +1,17 @@
 """What a user's hands do, as Qt events."""
 
-from qtpy.QtCore import QMimeData, QPoint, QPointF, Qt, QUrl
-from qtpy.QtGui import QDragEnterEvent, QDropEvent
+import numpy as np
+from qtpy.QtCore import QEvent, QMimeData, QPoint, QPointF, Qt, QUrl
+from qtpy.QtGui import QDragEnterEvent, QDropEvent, QKeySequence, QMouseEvent
 from qtpy.QtTest import QTest
 from qtpy.QtWidgets import QApplication
 
 LEFT, NO_KEY = Qt.MouseButton.LeftButton, Qt.KeyboardModifier.NoModifier
+RIGHT, NO_BUTTON = Qt.MouseButton.RightButton, Qt.MouseButton.NoButton
 
 
 def click(widget):
+    QApplication.processEvents()
     assert widget.isEnabled() and widget.isVisible()
     QTest.mouseClick(widget, LEFT)
 
@@ -28,3 +31,46 @@ def drop(widget, *paths):
     data.setUrls([QUrl.fromLocalFile(str(path)) for path in paths])
     QApplication.sendEvent(widget, QDragEnterEvent(QPoint(5, 5), copy, data, LEFT, NO_KEY))
     QApplication.sendEvent(widget, QDropEvent(QPointF(5, 5), copy, data, LEFT, NO_KEY))
+
+
+class Hand:
+    """Mouse and keyboard on a viewer's canvas. Places are the world's, along the axes on show."""
+
+    def __init__(self, viewer, view=None):
+        self.viewer = getattr(viewer, "__wrapped__", viewer)
+        self.canvas = (view or self.viewer.window._qt_viewer).canvas.native
+
+    def _send(self, kind, place, button, held, shift=False):
+        camera = self.viewer.scene.camera
+        down, right = (np.subtract(place, camera.center[-2:])) * camera.zoom
+        spot = QPointF(self.canvas.width() / 2 + right, self.canvas.height() / 2 + down)
+        keys = Qt.KeyboardModifier.ShiftModifier if shift else NO_KEY
+        QApplication.sendEvent(
+            self.canvas, QMouseEvent(kind, spot, self.canvas.mapToGlobal(spot), button, held, keys)
+        )
+
+    def press(self, place, button=LEFT, shift=False):
+        self._send(QEvent.Type.MouseButtonPress, place, button, button, shift)
+
+    def move(self, place, held=LEFT, shift=False):
+        QTest.qWait(25)  # napari drops moves that follow each other more closely
+        self._send(QEvent.Type.MouseMove, place, NO_BUTTON, held, shift)
+
+    def release(self, place, button=LEFT, shift=False):
+        QTest.qWait(25)
+        self._send(QEvent.Type.MouseButtonRelease, place, button, NO_BUTTON, shift)
+
+    def drag(self, *places, shift=False):
+        self.press(places[0], shift=shift)
+        for place in places[1:]:
+            self.move(place, shift=shift)
+        self.release(places[-1], shift=shift)
+
+    def click(self, place, button=LEFT, shift=False):
+        self.press(place, button, shift)
+        self.release(place, button, shift)
+
+    def keys(self, *names):
+        for name in names:
+            combination = QKeySequence(name)[0]
+            QTest.keyClick(self.canvas, combination.key(), combination.keyboardModifiers())

@@ -129,3 +129,30 @@ def test_the_demo_runs_and_spares_other_folders(cli):
 def test_help_imports_nothing_heavy():
     code = "import sys, napari_vib.cli; print({'numpy', 'numba', 'napari'} & set(sys.modules))"
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "set()"
+
+
+def test_interpolate(cli):
+    sparse = vib.read("truth_a.nrrd")
+    sparse.data[1::2] = 0
+    vib.write("sparse.nrrd", sparse)
+    assert cli("interpolate", "sparse.nrrd", "--image", "a.tif", "-o", "full.nrrd")[0] == 0
+    full = vib.read("full.nrrd")
+    assert dice(full.data, vib.read("truth_a.nrrd").data) > 0.8 and full.neuropils == sparse.neuropils
+
+
+def test_settings_can_be_changed_and_an_odd_size_gets_a_caution(cli):
+    cli("init", "study", "a.tif", "b.tif", "--template", "template.nrrd", "template_labels.nrrd")
+    cli("remove", "study", "b")
+    cli("add", "study", "a.tif", "--voxel-size", 6.4, 6.4, 4.6)
+    code, output, _ = cli("run", "study")
+    assert code == 0 and "along z. Check its voxel size" in output and "Registering b" not in output
+
+
+def test_a_template_and_its_labels_the_wrong_way_round(cli):
+    assert (
+        "holds labels, not a stain"
+        in cli("init", "s", "a.tif", "--template", "template_labels.nrrd", "template.nrrd")[2]
+    )
+    assert (
+        "seems a grey image" in cli("init", "s", "a.tif", "--template", "template.nrrd", "template.nrrd")[2]
+    )

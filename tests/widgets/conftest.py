@@ -1,7 +1,48 @@
+import platformdirs
 import pytest
+from qtpy.QtCore import QEvent
+from qtpy.QtWidgets import QApplication, QMessageBox
+
+from napari_vib.widgets.protocol.dock import ProtocolDock
 
 
 @pytest.fixture
-def viewer(make_napari_viewer_proxy):
+def answers(monkeypatch):
+    """Questions are noted in `asked`, and answered from `given`, or else with Discard."""
+
+    class Answers:
+        def __init__(self):
+            self.asked, self.given = [], []
+
+    def answer(box):
+        found.asked.append(box.text())
+        return found.given.pop(0) if found.given else QMessageBox.StandardButton.Discard
+
+    found = Answers()
+    monkeypatch.setattr(QMessageBox, "exec", answer)
+    return found
+
+
+@pytest.fixture
+def viewer(answers, make_napari_viewer_proxy, monkeypatch, tmp_path, qtbot):
     """It fails on any use of napari's private names."""
-    return make_napari_viewer_proxy(show=True)
+    monkeypatch.setattr(platformdirs, "user_data_path", lambda *_, **__: tmp_path / "user data")
+    made = make_napari_viewer_proxy(show=True)
+    made.window.resize(1366, 768)
+    yield made
+    QApplication.sendPostedEvents(None, QEvent.Type.DeferredDelete)  # side views that were closed
+
+
+@pytest.fixture
+def dock(viewer, qtbot):
+    made = ProtocolDock(viewer)
+    viewer.window.add_dock_widget(made)
+
+    def idle():
+        return not made.busy and not (made.wizard.editor and made.wizard.editor.bench.worker.busy)
+
+    made.settle = lambda: qtbot.waitUntil(idle, timeout=120_000)
+    yield made
+    made.settle()
+    made.wizard.end()
+    made.settle()

@@ -5,16 +5,6 @@ from qtpy.QtCore import Qt
 from qtpy.QtTest import QTest
 
 import napari_vib as vib
-from napari_vib.widgets.protocol.dock import ProtocolDock
-
-
-@pytest.fixture
-def dock(viewer, qtbot):
-    made = ProtocolDock(viewer)
-    viewer.window.add_dock_widget(made)
-    made.settle = lambda: qtbot.waitUntil(lambda: not made.busy, timeout=120_000)
-    yield made
-    made.settle()
 
 
 def states(dock):
@@ -42,6 +32,7 @@ def test_from_dropped_files_to_results(dock, viewer, stacks):
     assert dock.progress.isVisible() and not dock.run_all.isEnabled()
     assert states(dock) == ["done", "done"]
     assert rows_of(stacks / "vib-study" / "results" / "volumes.csv")[-1]["group"] == "mutant"
+    click(dock.tabs["prepare"])
     for shown in (
         ["b", "b labels"],
         ["template", "b registered"],
@@ -104,7 +95,7 @@ def test_layers_of_her_own_and_painted_ones_stay(dock, viewer, study, stacks):
     study.save()
     viewer.add_points(name="mine", ndim=3, units=("µm",) * 3)
     drop(dock, study.folder)
-    click(dock.next)
+    click(dock.tabs["label"])
     click_row(dock.table, 0)
     dock.settle()
     viewer.layers["a labels"].paint((5, 5, 5), 3)

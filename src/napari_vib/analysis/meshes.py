@@ -7,7 +7,7 @@ from ..numerics.filters import bin_mean, smooth
 
 
 def surface(mask: np.ndarray, spacing: np.ndarray, detail: float) -> tuple[np.ndarray, np.ndarray]:
-    """Vertices (n, 3), in the mask's voxels, and triangles (m, 3) with edges of about `detail` micrometres."""
+    """Vertices (n, 3), in the mask's voxels, and triangles (m, 3) about `detail` micrometres wide."""
     factors = np.clip(np.rint(detail / spacing), 1, mask.shape).astype(int)
     padded = np.pad(mask, [(2 * factor, 3 * factor) for factor in factors])
     share = bin_mean(padded.view(np.uint8), factors)

@@ -96,7 +96,7 @@ class Keeper:
         """Turn what a crash left into versions. Returns the newest, if it is newer than the file."""
         found = []
         for left in self.folder.glob("autosave-*.nrrd"):
-            with suppress(Timeout), writing(left), FileLock(left.with_suffix(".lock"), timeout=0):
+            with writing(left), suppress(Timeout), FileLock(left.with_suffix(".lock"), timeout=0):
                 time = _time_of(left)
                 found.append(Version(time, "unsaved", left.rename(self._version_path(time, "unsaved"))))
         saved = _time_of(self.path) if self.path and self.path.exists() else datetime.min

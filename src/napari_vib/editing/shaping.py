@@ -10,18 +10,18 @@ from ..numerics.filters import smooth
 from .filters import without_holes
 from .patches import Box, Patch, Plane, Region, corner, widened, within
 
+_LEAST_SHARE = 0.3
+
 # From a mask in 2D or 3D, its voxel size and a size, the new mask.
 Shaping = Callable[[np.ndarray, np.ndarray, float], np.ndarray]
 
 
 def smoothed(mask: np.ndarray, spacing: np.ndarray, size: float) -> np.ndarray:
-    """Evens out bumps of about `size`.
-
-    Twice the blur less the blur of that keeps round shapes from shrinking.
-    """
-    volume, sigma = mask.reshape(-1, *mask.shape[-2:]), (0, *(size / spacing))[-3:]
-    once = smooth(volume, sigma)
-    return (2 * once - smooth(once, sigma) > 0.5).reshape(mask.shape)
+    """Evens out bumps of about `size`, and keeps the volume, which plain blurring would wear away."""
+    share = smooth(mask.reshape(-1, *mask.shape[-2:]), (0, *(size / spacing))[-3:]).reshape(mask.shape)
+    likely = share[share > _LEAST_SHARE]
+    surplus = len(likely) - np.count_nonzero(mask)
+    return share > (np.partition(likely, surplus - 1)[surplus - 1] if surplus > 0 else _LEAST_SHARE)
 
 
 def filled(mask: np.ndarray, spacing: np.ndarray, size: float) -> np.ndarray:

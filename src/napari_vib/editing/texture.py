@@ -59,14 +59,24 @@ class Wand:
         like = self._unlikeness <= max(tolerance, self._unlikeness[self._seed])
         joined = Region.of(piece_at(like, self._seed))
         # Grain leaves specks and thin bridges to the neighbours; a majority vote removes both.
-        box = widened(joined.box, 3 * self._texture.grain, self._texture.shape)
+        box = widened(joined.box, 5 * self._texture.grain, self._texture.shape)
         mask = np.zeros(like[box].shape, bool)
         mask[within(joined.box, box)] = joined.mask
         seed, voted = tuple(self._seed - corner(box)), blur(mask, self._texture.grain) > 0.5
         mask = piece_at(voted, seed) if voted[seed] else mask
         holes, _ = ndimage.label(without_holes(mask) & ~mask)
         specks = np.bincount(holes.ravel()) < _SPECK * self._texture.grain.prod()
-        return Region.of(mask | (specks[holes] & (holes > 0)), corner(box))
+        return Region.of(self._out_to_the_edge(mask | (specks[holes] & (holes > 0)), box), corner(box))
+
+    def _out_to_the_edge(self, mask: np.ndarray, box: Box) -> np.ndarray:
+        """A texture stops being alike where an edge begins; the border lies halfway up that edge."""
+        grey, grain = self._texture.mean[box], self._texture.grain
+        beyond = blur(mask, grain) < 0.03
+        count, total, count_beyond, total_beyond = blur(
+            np.stack([mask, mask * grey, beyond, beyond * grey]), 2 * grain
+        )
+        inside, outside = total / (count + 1e-6), total_beyond / (count_beyond + 1e-6)
+        return mask | (~beyond & (count_beyond > 0.02) & (np.abs(grey - inside) < np.abs(grey - outside)))
 
 
 class Balloon:
@@ -112,7 +122,7 @@ def threshold(texture: Texture, region: Region, shift: float = 0, *, dark: bool 
 
 
 def tighten(texture: Texture, rough: Region, reach: float) -> Region:
-    """An active contour: the outline moves, by up to `reach` grains, toward the side that its pixels resemble.
+    """An active contour: the outline moves, by up to `reach` grains, to where the grey values change.
 
     Inside and outside are compared locally, so the neuropil may be brighter than one neighbour and darker
     than the next. Where they are alike, the outline is only smoothed.

@@ -33,7 +33,8 @@ _PATHS = {
 @cache
 def icon(name: str, color: str) -> QIcon:
     style = f'fill="none" stroke="{color}" stroke-width="1.5" stroke-linecap="round" stroke-linejoin="round"'
-    svg = f'<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 20 20"><path d="{_PATHS[name]}" {style}/></svg>'
+    path = f'<path d="{_PATHS[name]}" {style}/>'
+    svg = f'<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 20 20">{path}</svg>'
     picture = QPixmap(80, 80)
     picture.fill(Qt.GlobalColor.transparent)
     with QPainter(picture) as painter:

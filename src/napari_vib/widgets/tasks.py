@@ -108,15 +108,15 @@ def explain(error: Exception) -> str:
 
 
 class ProgressRow(QWidget):
-    """Visible only while its worker is busy."""
+    """Visible only while its worker is busy, and not for work that ends within `delay` milliseconds."""
 
-    def __init__(self, worker: Worker, activity: str = "Working") -> None:
+    def __init__(self, worker: Worker, activity: str = "Working", delay: int = 0) -> None:
         super().__init__()
         self._activity, self._label, self._bar = activity, QElidingLabel(), QProgressBar()
         self._label.setTextFormat(Qt.TextFormat.PlainText)
-        self._worker, self._linger = worker, QTimer(self)
-        self._linger.setSingleShot(True)
-        self._linger.timeout.connect(self.hide)
+        self._worker, self._delay, self._later = worker, delay, QTimer(self)
+        self._later.setSingleShot(True)
+        self._later.timeout.connect(lambda: self.setVisible(worker.busy))
         self.cancel = QPushButton("Cancel")
         self.cancel.clicked.connect(worker.cancel)
         line, lines = QHBoxLayout(), QVBoxLayout(self)
@@ -135,9 +135,10 @@ class ProgressRow(QWidget):
         if self._worker.cancelled and not busy:
             # It stays a moment, or a second click on Cancel would hit whatever moves into its place.
             self._label.setText("Cancelled")
-            self._linger.start(1500)
+            self._later.start(1500)
+        elif busy and self._delay:
+            self._later.start(self._delay)
         else:
-            self._linger.stop()
             self.setVisible(busy)
 
     def _show(self, fraction: float, activity: str) -> None:

@@ -151,7 +151,7 @@ class Bench(QObject):
             self.changed.emit()
 
     def interrupt(self) -> None:
-        """The slice has changed under a gesture: a stroke counts as far as it got, an open outline does not."""
+        """The slice has changed under a gesture: a stroke counts as far as it got; an outline does not."""
         if self.tool and self.tool.start:
             self.tool.leave(self.tool.start)
         if not self.proposal:

@@ -99,13 +99,17 @@ def undo(bench: Bench, *, redo: bool = False) -> None:
 
 
 def centre_of(data: np.ndarray, box: tuple[slice, ...], value: int, plane: Plane) -> np.ndarray | None:
-    """A voxel amid the neuropil: in `plane` if it is there, and else in the slice that holds most of it."""
+    """A voxel amid the neuropil: in `plane` if much of it is there, and else in the slice that holds most of
+    it.
+    """
     mask = data[box] == value
     areas = mask.sum(axis=tuple(axis for axis in range(3) if axis != plane.axis))
     here = plane.at - box[plane.axis].start
     if not areas.any():
         return None
-    local = Plane(plane.axis, here if 0 <= here < len(areas) and areas[here] else int(areas.argmax()))
+    local = Plane(
+        plane.axis, here if 0 <= here < len(areas) and 4 * areas[here] > areas.max() else int(areas.argmax())
+    )
     middle = [(axis.start + axis.stop - 1) // 2 for axis in Region.of(local.of(mask)).box]
     return np.insert(middle, plane.axis, local.at) + corner(box)
 

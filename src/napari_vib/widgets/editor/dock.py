@@ -81,7 +81,7 @@ class EditorDock(QWidget):
         layout.setSpacing(5)
         layout.addWidget(self.start_panel, 1)
         layout.addWidget(self._work, 1)
-        for part in (self.message, self._proposal, ProgressRow(bench.worker), self._footer):
+        for part in (self.message, self._proposal, ProgressRow(bench.worker, delay=400), self._footer):
             layout.addWidget(part)
         self.message.setMinimumHeight(32)
         self.setSizePolicy(QSizePolicy.Policy.Preferred, QSizePolicy.Policy.Expanding)
@@ -229,8 +229,8 @@ class EditorDock(QWidget):
     def _refresh(self) -> None:
         document, busy = self.bench.document, self.bench.worker.busy
         self.start_panel.setVisible(document is None)
-        for part in (self._work, self._footer):
-            part.setVisible(document is not None)
+        self._work.setVisible(document is not None)
+        self._footer.setVisible(document is not None and self.bench.proposal is None)
         for part in (self.start_panel, self._work, self._footer):
             part.setEnabled(not busy)
         self._proposal.setVisible(self.bench.proposal is not None)

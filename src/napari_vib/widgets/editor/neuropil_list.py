@@ -187,6 +187,7 @@ class NeuropilList(QWidget):
             self.jump_wanted.emit()
         self.search.clear()
         self.search.clearFocus()
+        self.tree.scrollToItem(self.tree.currentItem())
 
     def _value_of(self, item: QTreeWidgetItem) -> int:
         return list(self._items)[self.tree.indexOfTopLevelItem(item)]

@@ -24,6 +24,7 @@ from .canvas import FILLED_OPACITY, Canvas
 from .commands import centre_of
 from .keys import KEYS
 
+_SIDE_ZOOM = 0.35
 _MESH_CELLS = 170  # along the stack's longest side
 _MESH_LAG = 400  # milliseconds
 
@@ -38,6 +39,9 @@ class Pane(QWidget):
         self.view.setAcceptDrops(False)
         self.setMinimumSize(120, 150)
         self._links: list[tuple[Any, Callable[..., None]]] = []
+        self._fit = QTimer(self)
+        self._fit.setSingleShot(True)
+        self._fit.timeout.connect(self.fit)
         self.caption(caption)
         layout = QVBoxLayout(self)
         layout.setContentsMargins(0, 0, 0, 0)
@@ -45,7 +49,10 @@ class Pane(QWidget):
 
     def caption(self, text: str) -> None:
         overlay = self.viewer.canvas.overlays.text
-        overlay.text, overlay.visible, overlay.font_size, overlay.color = text, True, 9, "white"
+        overlay.update({"text": text, "visible": True, "font_size": 8, "position": "top_left"})
+
+    def fit(self) -> None:
+        self.viewer.fit_to_view()
 
     def link(self, signal: Any, slot: Callable[..., None]) -> None:
         signal.connect(slot)
@@ -54,13 +61,14 @@ class Pane(QWidget):
     def release(self) -> None:
         for signal, slot in self._links:
             signal.disconnect(slot)
+        self._fit.stop()
         self.viewer.layers.clear()
         self.view.close()
         self.setParent(None)
         self.deleteLater()
 
-    def showEvent(self, event: Any) -> None:
-        QTimer.singleShot(50, self.viewer.reset_view)
+    def resizeEvent(self, event: Any) -> None:
+        self._fit.start(100)
 
 
 class SlicePane(Pane):
@@ -84,10 +92,15 @@ class SlicePane(Pane):
         self.canvas = Canvas(self.bench, self.viewer, layer, {key: KEYS[key] for key in KEYS if key != "X"})
         self.canvas.clicked.connect(self._clicked)
         self.view.dims.hide()
+        self._whole = self.viewer.scene.camera.zoom, self.viewer.scene.camera.center
         self._timer = QTimer(self)
         self._timer.setSingleShot(True)
         self._timer.timeout.connect(self._follow)
-        for event in (main.viewer.dims.events.point, main.viewer.dims.events.order):
+        for event in (
+            main.viewer.dims.events.point,
+            main.viewer.dims.events.order,
+            main.viewer.scene.camera.events.zoom,
+        ):
             self.link(event, self._follow_soon)
         self._follow()
 
@@ -96,18 +109,29 @@ class SlicePane(Pane):
         self.canvas.release()
         super().release()
 
+    def fit(self) -> None:
+        super().fit()
+        self._whole = self.viewer.scene.camera.zoom, self.viewer.scene.camera.center
+        self._follow()
+
     def _clicked(self, voxel: np.ndarray) -> None:
         if self.bench.tool and self.bench.tool.pans:
-            self.main.look_at(voxel)
+            self.main.look_at(voxel, centre=True)
 
     def _follow_soon(self) -> None:
         self._timer.start(40)
 
     def _follow(self) -> None:
+        if self.bench.tool and self.bench.tool.start and self.bench.tool.start.plane == self.canvas.plane:
+            return  # she is drawing here
         voxel, axis = np.rint(self.main.voxel), (self.main.plane.axis + self._turns) % 3
         if axis != self.canvas.plane.axis:
             self.canvas.show_direction(axis)
-        self.canvas.look_at(voxel)
+            self._fit.start(0)
+        # As the main view zooms in, this one closes in on the cross.
+        camera, zoom = self.viewer.scene.camera, _SIDE_ZOOM * self.main.viewer.scene.camera.zoom
+        camera.zoom, camera.center = max(zoom, self._whole[0]), self._whole[1]
+        self.canvas.look_at(voxel, centre=zoom > 1.3 * self._whole[0])
         self.caption(f"{('xy', 'xz', 'yz')[axis]}  {'zyx'[axis]} = {voxel[axis]:.0f}")
         along = np.delete(np.eye(3), axis, axis=0)
         self._cross.data = np.stack(

@@ -68,10 +68,10 @@ class StartPanel(QWidget):
 
 def _document(image: Any, given: Any, step: tuple[int, ...], source: str | None, identity: str) -> Document:
     """`image` and `given` are a layer's data and state, or None."""
-    grey, state = _grey_volume(*image, step) if image else (None, {})
+    grey, state = _grey_volume(image[0], image[1], step) if image else (None, {})
     if given:
         title, labels = given[1]["name"], to_labels(*given)
-        labels = replace(labels, data=np.require(labels.data, requirements="CW"))
+        labels = replace(labels, data=np.require(labels.data, requirements=["C", "W"]))
     else:
         assert grey is not None
         title, grid = f"{state['name']} labels", grid_of(grey.shape, state)

@@ -100,7 +100,8 @@ class Brush(Tool):
 
     def press(self, at: Pointer) -> None:
         if at.right:
-            Fill(self.bench).press(at)
+            if type(self) is Brush:
+                Fill(self.bench).press(at)
             return
         self.start = self._last = at
         self.drag(at)

@@ -4,8 +4,8 @@ from collections.abc import Callable
 from functools import partial
 from typing import Any
 
-from qtpy.QtCore import Qt
-from qtpy.QtWidgets import QDockWidget, QHBoxLayout, QPushButton, QSplitter, QWidget
+from qtpy.QtCore import QEvent, Qt
+from qtpy.QtWidgets import QHBoxLayout, QPushButton, QSplitter, QWidget
 
 from ..controls import button
 from .bench import Bench
@@ -85,18 +85,40 @@ class ViewPanel(QWidget):
                 pane.release()
         self.panes = wanted
         if wanted and self._strip is None:
-            self._strip = QSplitter(Qt.Orientation.Horizontal)
-            self._strip.setMinimumHeight(200)
-            dock = self._viewer.window.add_dock_widget(self._strip, name="Side views", area="bottom")
-            dock.setFeatures(dock.features() & ~QDockWidget.DockWidgetFeature.DockWidgetClosable)
+            self._strip = _Strip(self._close_all)
+            self._viewer.window.add_dock_widget(self._strip, name="Side views", area="bottom")
+            # Only below the canvas: a laptop's screen has no height to spare beside it.
+            window: Any = self._strip.window()
+            window.setCorner(Qt.Corner.BottomLeftCorner, Qt.DockWidgetArea.LeftDockWidgetArea)
+            window.setCorner(Qt.Corner.BottomRightCorner, Qt.DockWidgetArea.RightDockWidgetArea)
+            window.resizeDocks([self._strip.parent()], [230], Qt.Orientation.Vertical)
         if self._strip is not None:
             panes = [pane for group in wanted.values() for pane in group]
             for index, pane in enumerate(panes):
                 self._strip.insertWidget(index, pane)
             self._strip.setSizes([1000] * len(panes))
             if not panes:
-                self._viewer.window.remove_dock_widget(self._strip)
-                self._strip = None
+                strip, self._strip = self._strip, None
+                if strip.parent():
+                    self._viewer.window.remove_dock_widget(strip)
+
+    def _close_all(self) -> None:
+        if self._strip is not None:
+            for toggle in self.toggles.values():
+                toggle.setChecked(False)
+            self._arrange()
+
+
+class _Strip(QSplitter):
+    """Calls `closed` when its dock's × is pressed."""
+
+    def __init__(self, closed: Callable[[], None]) -> None:
+        super().__init__(Qt.Orientation.Horizontal)
+        self._closed = closed
+
+    def changeEvent(self, event: Any) -> None:
+        if event.type() == QEvent.Type.ParentChange and self.parent() is None:
+            self._closed()
 
 
 def _toggle(text: str, action: Callable[[], None], tooltip: str) -> QPushButton:

@@ -68,7 +68,7 @@ class ProtocolDock(QWidget):
             self.message,
             self.label_again,
             *self.pages.values(),
-            ProgressRow(self.showcase.loader, "Loading"),
+            ProgressRow(self.showcase.loader, "Loading", delay=400),
             self.progress,
         ):
             layout.addWidget(part)

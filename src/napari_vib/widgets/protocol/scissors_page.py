@@ -19,6 +19,7 @@ from ..layers import LayerData, image_layer
 from .session import Session
 from .showcase import Showcase
 
+_TRACE = {"vector_style": "line", "edge_color": "yellow", "blending": "translucent_no_depth"}
 _HELP = (
     "Turn the brain until the debris lies beside it. Then press Scissors and draw around it; "
     "with Shift, around what to keep."
@@ -107,10 +108,8 @@ class ScissorsPage(QWidget):
             else np.array(event.view_direction[-3:])
         )
         outline = [event.position[-3:]]
-        trace = viewer.add_vectors(
-            ndim=3, name="scissors", vector_style="line", edge_color="yellow", edge_width=2 / event.camera_zoom,
-            blending="translucent_no_depth", units=layer.units,
-        )  # fmt: skip
+        width = 2 / event.camera_zoom
+        trace = viewer.add_vectors(ndim=3, name="scissors", edge_width=width, units=layer.units, **_TRACE)
         viewer.layers.selection.active = layer
         middle = np.mean(layer.extent.world, axis=0)
         yield

@@ -60,6 +60,7 @@ class Wizard(QObject):
         self._showcase.clear()
         image = self._viewer.add_image(data, **options)
         self.editor.open(document, image, guide=guide)
+        self.editor.canvas.layer.name = f"{image.name} labels"
         self._current, self._layers = recording, [image, self.editor.canvas.layer]
         self.editor.saving.inputs = self._session.study.files if self._session.study else []
         self.editor.saving.saved = partial(self._session.run, "label-check")
