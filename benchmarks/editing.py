@@ -60,7 +60,7 @@ def interpolation(work, peers):
 
 
 def snapping(work, peers):
-    """Twelve clicks, evenly spaced around the atlas's outline from 20 starting points, each off by 2 pixels."""
+    """Twelve evenly spaced clicks on the atlas's outline, each off by 2 pixels, from 20 starting points."""
     stack, labels = real_fly()
     truth = (labels.data[105] == labels.neuropils["FB"].value).astype(np.uint8)
     texture, outline = Texture(stack.data[0, 105], np.full(2, 2.0)), max(find_contours(truth, 0.5), key=len)

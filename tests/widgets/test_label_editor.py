@@ -237,10 +237,11 @@ def test_napari_own_tools_stay_off(editor, viewer):
     assert editor.canvas.layer.mode == "pan_zoom"
 
 
-def test_the_list(editor, hand, data, viewer, monkeypatch):
+def test_the_list(editor, hand, data, viewer, monkeypatch, qtbot):
     tree, model = editor.list.tree, editor.bench.editor
     hand.click((20, 70))
     hand.move((20, 70), NO_BUTTON)
+    qtbot.waitUntil(lambda: tree.topLevelItem(1).text(2) != "to do")
     assert "first" in editor.pointed.text() and tree.topLevelItem(1).text(2) == f"{(data == 2).sum()} µm³"
     hand.keys("Up", "K")
     assert editor.bench.value == 1
@@ -264,7 +265,8 @@ def test_the_list(editor, hand, data, viewer, monkeypatch):
     choose("Merge")
     assert data.max() == 1
     choose("Absent")
-    assert not data.any() and tree.topLevelItem(0).text(2) == "absent"
+    qtbot.waitUntil(lambda: tree.topLevelItem(0).text(2) == "absent")
+    assert not data.any()
     hand.keys("Q", *["Ctrl+Z"] * 4)
     assert [one.name for one in model.neuropils] == ["second", "first"] and data.max() == 2
     assert editor.canvas.layer.contour == 1

@@ -12,7 +12,7 @@ from ..model import LabelField, Neuropils, Provenance, Source
 from ..numerics.census import census
 from .drawn import drawn_slices
 from .history import Action, Delta, History, Listing, Packed
-from .patches import Box, Patch, Plane, corner, shifted, union
+from .patches import Box, Patch, Plane, corner, shifted, union, within
 
 
 class Editor:
@@ -70,10 +70,8 @@ class Editor:
         """The committed labels, in a copy that takes memory only where there are any."""
         data, action = np.zeros(self.data.shape, self.data.dtype), self._open
         if self.boxes:
-            box = union(self.boxes.values())
-            data[box] = self.data[box]
-        for delta in reversed(action.deltas if action else []):
-            data[delta.box][delta.mask.unpack()] = delta.before.unpack()
+            box = union([*self.boxes.values(), *(delta.box for delta in (action.deltas if action else []))])
+            data[box] = self._before(action.deltas if action else [], box)
         return LabelField(data, self.grid, *(action.before if action else self._listing), self.name)
 
     def write(self, patches: Iterable[Patch], *, despite_locks: bool = False) -> None:
@@ -119,6 +117,8 @@ class Editor:
             if self.neuropils.with_value(value)
         }
         action.title, action.plane, action.after = title, drawn_in, Listing(self.neuropils, provenance)
+        if drawn_in and len(action.deltas) > 1:
+            action.deltas = self._joined(action.deltas)
         if not action.deltas and action.after == action.before:
             return False
         self.provenance = provenance
@@ -175,6 +175,22 @@ class Editor:
     def _begin(self) -> Action:
         self._open = self._open or Action(self._listing, self._listing)
         return self._open
+
+    def _before(self, deltas: list[Delta], box: Box) -> np.ndarray:
+        """The box as it was before the latest deltas."""
+        data = self.data[box].copy() if deltas else self.data[box]
+        for delta in reversed(deltas):
+            data[within(delta.box, box)][delta.mask.unpack()] = delta.before.unpack()
+        return data
+
+    def _joined(self, deltas: list[Delta]) -> list[Delta]:
+        """A stroke's many dabs as one, which undoes at once."""
+        box = union(delta.box for delta in deltas)
+        before, after = self._before(deltas, box), self.data[box]
+        changes = before != after
+        return [Delta(box, Packed(changes), Packed(before[changes]), Packed(after[changes]))] * bool(
+            changes.any()
+        )
 
     def _put(self, box: Box, mask: np.ndarray, before: np.ndarray, after: np.ndarray) -> None:
         self.assign(box, mask, after)

@@ -11,21 +11,28 @@ from ..model import Neuropils, Provenance
 from .patches import Box, Plane
 
 MOST_BYTES = 300_000_000
-_WORTH_PACKING = 200_000  # bytes
+_WORTH_PACKING = 50_000  # bytes
 
 
 class Packed:
-    """An array that is kept compressed if it is large."""
+    """An array that is compressed, if it is large, once its action is in the history."""
 
     def __init__(self, array: np.ndarray) -> None:
-        self._shape, self._dtype, self._compressed = array.shape, array.dtype, array.nbytes > _WORTH_PACKING
-        self.bytes = (
-            zlib.compress(np.ascontiguousarray(array).data, 1) if self._compressed else array.tobytes()
-        )
+        self._shape, self._dtype = array.shape, array.dtype
+        self._content: np.ndarray | bytes = array
+
+    def pack(self) -> None:
+        if isinstance(self._content, np.ndarray) and self._content.nbytes > _WORTH_PACKING:
+            self._content = zlib.compress(np.ascontiguousarray(self._content).data, 1)
 
     def unpack(self) -> np.ndarray:
-        raw = zlib.decompress(self.bytes) if self._compressed else self.bytes
-        return np.frombuffer(raw, self._dtype).reshape(self._shape)
+        if isinstance(self._content, np.ndarray):
+            return self._content
+        return np.frombuffer(zlib.decompress(self._content), self._dtype).reshape(self._shape)
+
+    @property
+    def size(self) -> int:
+        return self._content.nbytes if isinstance(self._content, np.ndarray) else len(self._content)
 
 
 class Delta(NamedTuple):
@@ -52,7 +59,7 @@ class Action:
 
     @property
     def size(self) -> int:
-        return sum(len(part.bytes) for delta in self.deltas for part in delta[1:])
+        return sum(part.size for delta in self.deltas for part in delta[1:])
 
 
 class History:
@@ -64,6 +71,9 @@ class History:
         self._size = 0
 
     def add(self, action: Action) -> None:
+        for delta in action.deltas:
+            for part in delta[1:]:
+                part.pack()
         self._size += action.size - sum(dropped.size for dropped in self.undone)
         self.undone.clear()
         self.done.append(action)

@@ -16,6 +16,7 @@ from .patches import Box, Region, box_around, corner, widened, within
 _BLOW_CELLS = 70  # from the seed to the edge of the coarse grid on which the balloon grows
 _BLOW_RESISTANCE = 3.0
 _CONTOUR_STEPS = 25
+_LARGEST_POLISHED = 300_000  # pixels; a larger region has leaked, and the preview must keep up
 _SPECK = 40  # square grains; smaller holes are filled
 
 
@@ -58,6 +59,8 @@ class Wand:
     def region(self, tolerance: float) -> Region:
         like = self._unlikeness <= max(tolerance, self._unlikeness[self._seed])
         joined = Region.of(piece_at(like, self._seed))
+        if joined.mask.size > _LARGEST_POLISHED:
+            return joined
         # Grain leaves specks and thin bridges to the neighbours; a majority vote removes both.
         box = widened(joined.box, 5 * self._texture.grain, self._texture.shape)
         mask = np.zeros(like[box].shape, bool)

@@ -102,7 +102,8 @@ class Message(QLabel):
         self.hide()
 
     def say(self, text: str = "", color: str = BAD) -> None:
-        self.setStyleSheet(f"color: {color}")
+        if (style := f"color: {color}") != self.styleSheet():  # restyling is slow
+            self.setStyleSheet(style)
         self.setText(_FOLDERS.sub("", text))
         self.setToolTip(f"<p>{escape(text)}</p>")
         self.setVisible(bool(text))

@@ -157,7 +157,8 @@ class Canvas(QObject):
         inside = (
             len(event.dims_displayed) == 2 and (voxel >= 0).all() and (voxel < self._editor.grid.shape).all()
         )
-        self.pointed.emit(int(self._editor.data[tuple(voxel)]) if inside else 0)
+        if not event.is_dragging:
+            self.pointed.emit(int(self._editor.data[tuple(voxel)]) if inside else 0)
         if tool and tool.start and not event.is_dragging and self._draws and tool.start.plane == self.plane:
             with self.bench.telling():
                 tool.hover(self._pointer(event, tool.start.plane))

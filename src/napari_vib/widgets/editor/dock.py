@@ -217,7 +217,9 @@ class EditorDock(QWidget):
 
     def _show_pointed(self, value: int) -> None:
         neuropil = self.bench.editor.neuropils.with_value(value)
-        self.pointed.setText(f"Under the cursor: {neuropil.name}" if neuropil else "")
+        text = f"Under the cursor: {neuropil.name}" if neuropil else ""
+        if text != self.pointed.text():  # each change lays the window out again
+            self.pointed.setText(text)
 
     def _tint(self) -> None:
         color = ink(self.viewer.theme)
@@ -235,6 +237,7 @@ class EditorDock(QWidget):
             part.setEnabled(not busy)
         self._proposal.setVisible(self.bench.proposal is not None)
         if document:
-            self._title.setText(document.title + " (unsaved)" * document.unsaved)
+            if (title := document.title + " (unsaved)" * document.unsaved) != self._title.text():
+                self._title.setText(title)
             self.undo.setEnabled(bool(document.editor.history.done))
             self.redo.setEnabled(bool(document.editor.history.undone))

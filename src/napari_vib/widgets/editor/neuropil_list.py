@@ -5,7 +5,7 @@ from functools import partial
 from html import escape
 from typing import Any
 
-from qtpy.QtCore import QPoint, Qt, Signal
+from qtpy.QtCore import QPoint, Qt, QTimer, Signal
 from qtpy.QtGui import QColor, QIcon, QPixmap
 from qtpy.QtWidgets import (
     QColorDialog,
@@ -76,6 +76,9 @@ class NeuropilList(QWidget):
         self.tree.itemClicked.connect(self._clicked)
         self.tree.itemDoubleClicked.connect(self._double_clicked)
         self.tree.customContextMenuRequested.connect(self._context_menu)
+        self._timer = QTimer(self)
+        self._timer.setSingleShot(True)
+        self._timer.timeout.connect(self._refresh)
         bench.opened.connect(self._follow)
         bench.changed.connect(self._refresh)
 
@@ -119,8 +122,12 @@ class NeuropilList(QWidget):
             )
 
     def _follow(self) -> None:
-        self._bench.editor.committed.connect(self._refresh)
+        self._bench.editor.list_changed.connect(self._refresh)
+        self._bench.editor.committed.connect(self._refresh_soon)
         self.search.clear()
+
+    def _refresh_soon(self) -> None:
+        self._timer.start(80)  # the canvas is redrawn first
 
     def _refresh(self) -> None:
         if self._bench.document is None:

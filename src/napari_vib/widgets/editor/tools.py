@@ -154,13 +154,15 @@ class Lasso(Tool):
         super().reset()
         self._stretches: list[np.ndarray] = []  # of the outline, one for each click or drag
         self._by_hand: list[np.ndarray] = []
+        self._shown = np.empty((0, 2))
 
     def press(self, at: Pointer) -> None:
         if self.start and (at.right or (len(self._stretches) > 2 and _near(at, self.start, 2 * _CLICK))):
             self.finish()
         elif not at.right:
             _ = self.bench.neuropil
-            self.start = self.start or at
+            if self.start is None:
+                self.start, self._before = at, at.plane.of(self.bench.editor.data) == self.bench.value
             self._stretches.append(self._stretch_to(at.point) if self._stretches else at.point[np.newaxis])
             self._pressed, self._by_hand = at, [at.point]
             self._show()
@@ -222,11 +224,11 @@ class Lasso(Tool):
 
     def _show(self, *more: np.ndarray) -> None:
         if start := self.start:
-            self.bench.editor.rollback()
-            self._before = start.plane.of(self.bench.editor.data) == self.bench.value
-            self._line(
-                strokes.trail(np.vstack([*self._stretches, *more]), self._thickness, self._before.shape)
-            )
+            outline = np.rint(np.vstack([*self._stretches, *more]))
+            if not np.array_equal(outline, self._shown):  # a click shows what hovering showed before
+                self._shown = outline
+                self.bench.editor.rollback()
+                self._line(strokes.trail(outline, self._thickness, self._before.shape))
 
     def _line(self, region: Region) -> None:
         """In the neuropil's colour, and as a gap where it crosses the neuropil itself."""
