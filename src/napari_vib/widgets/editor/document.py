@@ -1,21 +1,25 @@
 """Labels being edited, with their image and their file."""
 
 import hashlib
+import time
 from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import platformdirs
 from qtpy.QtCore import QCoreApplication, QObject, QTimer, Signal
 
 from ... import io
 from ...editing import Editor, listing
+from ...editing.filters import blur
 from ...editing.keeping import Keeper, Version
 from ...model import LabelField
 from ..tasks import explain
 
 AUTOSAVE_SECONDS = 15.0
+_MOST_TRIES = 20
 
 
 def keeper_without_file(identity: str) -> Keeper:
@@ -39,6 +43,7 @@ class Document(QObject):
         self.recovered: Version | None = keeper.recover()
         if self.recovered:
             self.restore(io.read_labels(self.recovered.path), self.recovered)
+        blur(np.zeros((2, 2)), 1)  # its kernel is compiled before the first click
         if application := QCoreApplication.instance():
             self.moveToThread(application.thread())
 
@@ -73,8 +78,7 @@ class Document(QObject):
         if self._autosaved == self.editor.revision:
             return None
         self._autosaved = self.editor.revision
-        labels = self.editor.snapshot() if self.unsaved else None
-        future = self._writer.submit(lambda: self.keeper.autosave(labels) if labels else self.keeper.close())
+        future = self._writer.submit(self._autosave if self.unsaved else lambda: self.keeper.close())
         future.add_done_callback(self._autosave_ended)
         return future
 
@@ -89,6 +93,17 @@ class Document(QObject):
     @property
     def _last_action(self) -> object:
         return self.editor.history.done[-1] if self.editor.history.done else None
+
+    def _autosave(self) -> None:
+        """The copy is made here, so that drawing never stalls. One that a stroke has torn is made again."""
+        for _ in range(_MOST_TRIES):
+            changes = self.editor.changes.copy()
+            labels = self.editor.snapshot()
+            if changes == self.editor.changes.copy():
+                self.keeper.autosave(labels)
+                return
+            time.sleep(0.1)
+        self._autosaved = -1
 
     def _announce(self) -> None:
         self.state_changed.emit()

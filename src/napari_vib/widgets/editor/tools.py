@@ -223,7 +223,7 @@ class Lasso(Tool):
         )
 
     def _show(self, *more: np.ndarray) -> None:
-        if start := self.start:
+        if self.start:
             outline = np.rint(np.vstack([*self._stretches, *more]))
             if not np.array_equal(outline, self._shown):  # a click shows what hovering showed before
                 self._shown = outline
