@@ -5,9 +5,10 @@ import tempfile
 from pathlib import Path
 
 import editing
+import labelling
 import registration
 
-PARTS = registration.PARTS | editing.PARTS
+PARTS = registration.PARTS | editing.PARTS | labelling.PARTS
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)

@@ -1,5 +1,6 @@
 from .analysis import Average as Average
 from .analysis import measure_volumes as measure_volumes
+from .edges import edge_information as edge_information
 from .editing import Editor as Editor
 from .editing import interpolate as interpolate
 from .errors import FitFailed as FitFailed
@@ -28,3 +29,4 @@ from .registration import apply as apply
 from .registration import register as register
 from .segmentation import Atlas as Atlas
 from .segmentation import segment as segment
+from .segmentation.shapes import localize as localize

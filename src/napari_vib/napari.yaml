@@ -27,8 +27,10 @@ contributions:
   widgets:
     - command: napari-vib.protocol
       display_name: Protocol
+      tabify: true
     - command: napari-vib.editor
       display_name: Label editor
+      tabify: true
   readers:
     - command: napari-vib.read
       filename_patterns: ["*.tif", "*.tiff", "*.nrrd", "*.nhdr", "*.nii", "*.nii.gz"]

@@ -1,11 +1,13 @@
 """Progress and cancelling, for any computation, without an argument in every signature."""
 
 from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from contextvars import ContextVar
 from typing import TypeVar
 
 T = TypeVar("T")
+R = TypeVar("R")
 Listener = Callable[[float, str], None]
 
 _listener: ContextVar[Listener | None] = ContextVar("listener", default=None)
@@ -40,6 +42,25 @@ def part(start: float, stop: float, activity: str = "") -> Iterator[None]:
     with watch(lambda fraction, inner: outer(start + fraction * (stop - start), activity or inner)):
         report(0)
         yield
+
+
+def two_at_a_time(work: Callable[[T], R], items: Sequence[T]) -> list[R]:
+    """The results in order. A second thread fills the gaps in work that cannot always use all cores."""
+    outer, fractions = _listener.get(), [0.0] * len(items)
+
+    def run(index: int) -> R:
+        def listen(fraction: float, activity: str) -> None:
+            fractions[index] = fraction
+            if outer:
+                outer(sum(fractions) / len(items), activity)
+
+        with watch(listen):
+            return work(items[index])
+
+    if len(items) == 1:
+        return [run(0)]
+    with ThreadPoolExecutor(2) as pool:
+        return list(pool.map(run, range(len(items))))
 
 
 def each(items: Sequence[T]) -> Iterator[T]:

@@ -95,4 +95,11 @@ def test_only_a_dead_editors_autosave_is_recovered(tmp_path):
     first.autosave(labels(5))
     assert second.recover() is None
     first._alive.release()
-    assert second.recover().kind == "unsaved" and held(second) == [("unsaved", 5)]
+    Keeper.of(tmp_path / "a.nrrd").save(labels(6))
+    assert Keeper.of(tmp_path / "a.nrrd").recover()
+    third = Keeper.of(tmp_path / "a.nrrd")
+    recovered = vib.read(third.recover().path)  # it is offered until it is safe elsewhere
+    with pytest.raises(ChangedOnDisk):
+        third.save(recovered)
+    third.close()
+    assert ("unsaved", 5) in held(third) and Keeper.of(tmp_path / "a.nrrd").recover() is None

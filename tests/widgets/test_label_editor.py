@@ -362,3 +362,56 @@ def test_work_is_back_after_a_crash(editor, hand, data, viewer, qtbot):
     assert np.array_equal(again.bench.editor.data, data) and again.bench.editor.neuropils.find("first")
     assert again.bench.document.unsaved and "is back" in again.message.text()
     again.close_document()
+
+
+def test_a_key_during_a_stroke_keeps_the_stroke(editor, hand, data):
+    hand.press((10, 10))
+    hand.move((10, 60))
+    hand.keys("Down")
+    hand.release((10, 60))
+    assert (data[30, 10, 10:60] == 2).all() and editor.bench.editor.history.done[-1].title == "Brush"
+
+
+def test_a_released_slice_is_interpolated_again(editor, hand, data, viewer):
+    hand.keys("L")
+    for z, radius in ((20, 20), (30, 5), (40, 20)):
+        viewer.dims.set_current_step(0, z)
+        hand.drag(*circle(radius))
+    viewer.dims.set_current_step(0, 30)
+    hand.keys("U")
+    command(editor, hand, "I")
+    hand.keys("Z")
+    assert data[30, 50, 65] == 2 and editor.bench.proposal
+
+
+def test_converting_the_layer_does_not_part_it_from_the_editor(editor, hand):
+    editor.canvas.layer.data = editor.canvas.layer.data.astype(np.uint16)
+    hand.click((50, 50))
+    assert editor.bench.editor.data[30, 50, 50] == 2
+
+
+def test_a_save_that_fails_on_closing_is_told_and_tried_elsewhere(
+    editor, hand, viewer, answers, monkeypatch, tmp_path
+):
+    (tmp_path / "blocked").touch()
+    places = [tmp_path / "blocked" / "a.nrrd", tmp_path / "a.nrrd"]
+    monkeypatch.setattr(QFileDialog, "getSaveFileName", lambda *_: (str(places.pop(0)), ""))
+    hand.click((50, 50))
+    answers.given = [ANSWER.Save, ANSWER.Retry]
+    viewer.layers.pop()
+    assert "could not be written" in answers.asked[1] and vib.read(tmp_path / "a.nrrd").data.any()
+
+
+def test_editing_again_goes_on_with_the_same_file(editor, hand, data, viewer, monkeypatch, tmp_path):
+    monkeypatch.setattr(QFileDialog, "getSaveFileName", lambda *_: (str(tmp_path / "a.nrrd"), ""))
+    click(editor.save)
+    editor.settle()
+    hand.keys("L")
+    hand.drag(*SQUARE)
+    click(editor.done)
+    viewer.layers[-1].undo()
+    editor.start_panel.labels.setCurrentIndex(0)
+    click(editor.start_panel.edit)
+    editor.settle()
+    document = editor.bench.document
+    assert document.keeper.path == tmp_path / "a.nrrd" and document.unsaved and data[30, 50, 50] == 2

@@ -7,7 +7,7 @@ from pathlib import Path
 import typer
 
 from ..errors import VibError
-from . import files, studies
+from . import files, labelling, studies
 
 app = typer.Typer(
     help="Label, register, average and measure insect brains.\n\n"
@@ -29,11 +29,13 @@ _COMMANDS: dict[str, Callable[..., None]] = {
     "convert": files.convert,
     "register": files.register,
     "apply": files.apply,
-    "segment": files.segment,
-    "interpolate": files.interpolate,
+    "segment": labelling.segment,
+    "localize": labelling.localize,
+    "edges": labelling.edges,
+    "interpolate": labelling.interpolate,
 }
 for _name, _command in _COMMANDS.items():
-    app.command(_name)(_command)
+    app.command(_name, cls=labelling.RepeatedPairs if _name == "segment" else None)(_command)
 
 
 def main() -> None:

@@ -3,7 +3,7 @@
 import json
 from dataclasses import replace
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any
 
 from typer import Argument, BadParameter, Option
 
@@ -135,59 +135,3 @@ def apply(
             source, names=io.read_names(names) if names else None, **how_to_read(voxel_size, flip_z)
         )
         io.write(output, registration.apply(mapping, volume))
-
-
-def segment(
-    stack: Path,
-    atlas: Annotated[tuple[Path, Path], Option(metavar="IMAGE LABELS", help="A labelled brain.")],
-    output: Output,
-    channel: Channel = 1,
-    names: Names = None,
-    voxel_size: VoxelSize = None,
-    flip_z: FlipZ = False,
-    template_voxel_size: TemplateVoxelSize = None,
-    template_flip_z: TemplateFlipZ = False,
-) -> None:
-    """Label a stack's neuropils from an atlas."""
-    from .. import io, segmentation
-
-    io.check_output(output, [stack, *atlas, names])
-    with progress_bar("Labelling"):
-        specimen = io.read_stack(stack, channel=channel, **how_to_read(voxel_size, flip_z))
-        options, table = (
-            how_to_read(template_voxel_size, template_flip_z),
-            io.read_names(names) if names else None,
-        )
-        labelled = segmentation.Atlas(
-            io.read_template(atlas[0], channel, **options), io.read_labels(atlas[1], names=table, **options)
-        )
-        labels = segmentation.segment(specimen, labelled)
-        io.write(output, labels)
-    absent = [one.name for one in labels.neuropils if labels.provenance_of(one.value).source == "absent"]
-    print(
-        f"{output}: {len(labels.neuropils) - len(absent)} neuropils"
-        + f"; absent: {', '.join(absent)}" * bool(absent)
-    )
-
-
-def interpolate(
-    labels: Path,
-    output: Output,
-    image: Annotated[
-        Path | None, Option(metavar="STACK", help="The stack, to help place the borders.")
-    ] = None,
-    axis: Annotated[Literal["z", "y", "x"] | None, Option(help="By default, the one with the gaps.")] = None,
-    channel: Channel = 1,
-    names: Names = None,
-    voxel_size: VoxelSize = None,
-    flip_z: FlipZ = False,
-) -> None:
-    """Fill the empty slices between labelled ones."""
-    from .. import editing, io
-
-    io.check_output(output, [labels, image, names])
-    with progress_bar("Interpolating"):
-        options = how_to_read(voxel_size, flip_z)
-        sparse = io.read_labels(labels, names=io.read_names(names) if names else None, **options)
-        stack = io.read_stack(image, channel=channel, **options) if image else None
-        io.write(output, editing.interpolate(sparse, image=stack, axis="zyx".index(axis) if axis else None))

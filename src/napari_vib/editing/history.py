@@ -3,6 +3,7 @@
 import zlib
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from itertools import count
 from typing import NamedTuple
 
 import numpy as np
@@ -56,6 +57,7 @@ class Action:
     title: str = ""
     plane: Plane | None = None
     deltas: list[Delta] = field(default_factory=list)
+    serial: int = field(default_factory=count(1).__next__)
 
     @property
     def size(self) -> int:
@@ -68,7 +70,12 @@ class History:
     def __init__(self) -> None:
         self.done: list[Action] = []
         self.undone: list[Action] = []
-        self._size = 0
+        self._size, self._forgotten = 0, 0
+
+    @property
+    def mark(self) -> object:
+        """The same whenever undo or redo come back to the same state."""
+        return self.done[-1].serial if self.done else self._forgotten
 
     def add(self, action: Action) -> None:
         for delta in action.deltas:
@@ -78,4 +85,5 @@ class History:
         self.undone.clear()
         self.done.append(action)
         while self._size > MOST_BYTES and len(self.done) > 1:
-            self._size -= self.done.pop(0).size
+            oldest = self.done.pop(0)
+            self._size, self._forgotten = self._size - oldest.size, oldest.serial

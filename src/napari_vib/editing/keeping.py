@@ -8,7 +8,7 @@ from datetime import datetime
 from pathlib import Path
 from typing import NamedTuple
 
-from filelock import FileLock, Timeout
+from filelock import BaseFileLock, FileLock, Timeout
 
 from .. import io
 from ..errors import VibError
@@ -35,15 +35,19 @@ def versions_folder(path: Path) -> Path:
     return path.parent / "versions" / path.name
 
 
+def has_autosave(path: Path) -> bool:
+    return any(versions_folder(path).glob("autosave-*.nrrd"))
+
+
 class Keeper:
     """The labels' `path`, if they have one yet, and a `folder` for their other versions."""
 
     def __init__(self, folder: Path, path: Path | None = None, seen: str | None = None) -> None:
         self.folder, self.path = folder, path
-        self._seen = seen or digest(path)
-        self._autosave = folder / f"autosave-{secrets.token_hex(4)}.nrrd"
-        # Held while there is an autosave. The system frees it if the program dies.
-        self._alive = FileLock(self._autosave.with_suffix(".lock"), thread_local=False)
+        self.seen = seen or digest(path)
+        self._recovered: list[Version] = []
+        # Held while there is an autosave, and named like it. The system frees it if the program dies.
+        self._alive: BaseFileLock | None = None
 
     @classmethod
     def of(cls, path: Path, seen: str | None = None) -> "Keeper":
@@ -58,7 +62,7 @@ class Keeper:
             self.folder.mkdir(parents=True, exist_ok=True)
             held = FileLock(self.folder / "saving.lock").acquire()
         with held:
-            if not overrule and digest(self.path) not in (self._seen, None):
+            if not overrule and digest(self.path) not in (self.seen, None):
                 io.write(self._version_path(datetime.now(), "conflicting"), labels)
                 raise ChangedOnDisk(
                     f"{self.path} was changed by someone else since you opened it, and is not overwritten. "
@@ -66,7 +70,7 @@ class Keeper:
                 )
             self.keep_copy()
             io.write(self.path, labels)
-            self._seen = digest(self.path)
+            self.seen = digest(self.path)
         self._drop_autosave()
         for old in [version for version in self.versions() if version.kind == "saved"][MOST_VERSIONS:]:
             with suppress(OSError):
@@ -80,11 +84,17 @@ class Keeper:
                 shutil.copyfileobj(source, file)
 
     def autosave(self, labels: LabelField) -> None:
-        with writing(self._autosave):
-            self.folder.mkdir(parents=True, exist_ok=True)
-            if not self._alive.is_locked:
-                self._alive.acquire()
-        io.write(self._autosave, labels)
+        if self._alive is None:
+            with writing(self.folder):
+                self.folder.mkdir(parents=True, exist_ok=True)
+                lock = FileLock(
+                    self.folder / f"autosave-{secrets.token_hex(4)}-{self.seen or ''}.lock",
+                    thread_local=False,
+                )
+                lock.acquire()
+            self._alive = lock
+        io.write(Path(self._alive.lock_file).with_suffix(".nrrd"), labels)
+        self._retire_recovered()
 
     def close(self, discarded: LabelField | None = None) -> None:
         """Even work that she chose not to save stays as a version."""
@@ -93,14 +103,17 @@ class Keeper:
         self._drop_autosave()
 
     def recover(self) -> Version | None:
-        """Turn what a crash left into versions. Returns the newest, if it is newer than the file."""
-        found = []
+        """The newest autosave that a crash has left.
+
+        All such become versions once this work is safe again.
+        """
         for left in self.folder.glob("autosave-*.nrrd"):
             with writing(left), suppress(Timeout), FileLock(left.with_suffix(".lock"), timeout=0):
-                time = _time_of(left)
-                found.append(Version(time, "unsaved", left.rename(self._version_path(time, "unsaved"))))
-        saved = _time_of(self.path) if self.path and self.path.exists() else datetime.min
-        return max((version for version in found if version.time > saved), default=None)
+                self._recovered.append(Version(_time_of(left), "unsaved", left))
+        newest = max(self._recovered, default=None)
+        if newest:  # saving it must not overwrite what others have saved since it was begun
+            self.seen = newest.path.stem.split("-")[2] or None
+        return newest
 
     def versions(self) -> list[Version]:
         """The newest first."""
@@ -115,10 +128,20 @@ class Keeper:
         return self.folder / f"{time:{_STAMP}} {kind}{ending}"
 
     def _drop_autosave(self) -> None:
-        with suppress(OSError):
-            self._autosave.unlink(missing_ok=True)
-            self._alive.release(force=True)
-            self._autosave.with_suffix(".lock").unlink(missing_ok=True)
+        self._retire_recovered()
+        if lock := self._alive:
+            self._alive = None
+            with suppress(OSError):
+                Path(lock.lock_file).with_suffix(".nrrd").unlink(missing_ok=True)
+                lock.release(force=True)
+                Path(lock.lock_file).unlink(missing_ok=True)
+
+    def _retire_recovered(self) -> None:
+        while self._recovered:
+            time, kind, path = self._recovered.pop()
+            with suppress(OSError):
+                path.rename(self._version_path(time, kind))
+                path.with_suffix(".lock").unlink()
 
 
 def _time_of(path: Path) -> datetime:
@@ -129,4 +152,4 @@ def digest(path: Path | None) -> str | None:
     if not (path and path.exists() and path.stat().st_size):
         return None
     with reading(path, "a label field"), path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()
+        return hashlib.file_digest(file, "sha256").hexdigest()[:16]

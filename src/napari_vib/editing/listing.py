@@ -7,10 +7,11 @@ import numpy as np
 
 from ..errors import VibError
 from ..model import LabelField, Neuropil, Neuropils, Provenance, Source
-from ..model.matching import counterpart, members_of
+from ..model.matching import counterpart, extended
 from ..model.neuropils import name_key
+from .drawn import drawn_slices
 from .editor import Editor
-from .patches import Patch, Region
+from .patches import Patch, Plane, Region
 
 
 def add(editor: Editor, name: str) -> Neuropil:
@@ -24,7 +25,7 @@ def add(editor: Editor, name: str) -> Neuropil:
 def add_list(editor: Editor, ready: Neuropils) -> None:
     """Those of `ready` that the editor lacks under any name."""
     with editor.action("Add a list"):
-        editor.relist(_extended(editor.neuropils, ready))
+        editor.relist(extended(editor.neuropils, ready))
 
 
 def rename(editor: Editor, value: int, name: str) -> None:
@@ -48,14 +49,16 @@ def recolour(editor: Editor, value: int, color: str) -> None:
 def merge(editor: Editor, value: int, into: int) -> None:
     gone, kept = _unlocked(editor, value), _unlocked(editor, into)
     with editor.action(f"Merge {gone.name} into {kept.name}"):
+        parts = [one for one in (value, into) if editor.counts[one]]
+        sources = [editor.labels.provenance_of(one) for one in parts]
+        slices = frozenset().union(*(drawn_slices(editor.labels, one, editor.boxes[one]) for one in parts))
+        by_hand = any(one.source != Source.AUTOMATIC for one in sources)
+        joined = Provenance(
+            Source.DRAWN if by_hand else Source.AUTOMATIC, all(one.complete for one in sources), slices
+        )
         editor.write(_replacing(editor, value, into), despite_locks=True)
         _update(editor, replace(kept, synonyms=(*kept.synonyms, gone.name, *gone.synonyms)), without=value)
-        sources = [editor.labels.provenance_of(one) for one in (value, into)]
-        by_hand = any(one.source in (Source.DRAWN, Source.APPROVED) for one in sources)
-        if editor.counts[into]:  # with no slices recorded, all of it counts as drawn
-            joined = Provenance(
-                Source.DRAWN if by_hand else Source.AUTOMATIC, all(one.complete for one in sources)
-            )
+        if value in parts:
             editor.relist(editor.neuropils, {**editor.provenance, into: joined})
 
 
@@ -73,6 +76,18 @@ def set_absent(editor: Editor, value: int, absent: bool) -> None:
         editor.write(_replacing(editor, value, 0) if absent else [], despite_locks=True)
         provenance = Provenance(Source.ABSENT, complete=False) if absent else Provenance()
         editor.relist(editor.neuropils, {**editor.provenance, value: provenance})
+
+
+def release_slice(editor: Editor, value: int, plane: Plane) -> None:
+    """Let interpolating and wrapping change the neuropil in this slice again."""
+    name, provenance = _unlocked(editor, value).name, editor.labels.provenance_of(value)
+    slices = drawn_slices(editor.labels, value, editor.boxes.get(value))
+    if plane not in slices or len(slices) == 1:
+        raise VibError(f"{name} is not drawn in this slice, or only here. Go to another of its drawn slices.")
+    with editor.action(f"Release a slice of {name}"):
+        editor.relist(
+            editor.neuropils, {**editor.provenance, value: replace(provenance, drawn_slices=slices - {plane})}
+        )
 
 
 def replace_all(editor: Editor, labels: LabelField, title: str) -> None:
@@ -105,23 +120,11 @@ def following(labels: LabelField, template: Neuropils) -> LabelField:
                 matched[wanted.value] = replace(wanted, value=own.value)
     values = {one.value for one in matched.values()}
     extra = [one for one in editor.neuropils if one.value not in values and editor.counts[one.value]]
-    every = _extended(Neuropils([*matched.values(), *extra]), template)
+    every = extended(Neuropils([*matched.values(), *extra]), template)
     ordered = [found for one in template if (found := every.find(one.name))] + extra
     kept = values | {one.value for one in extra}
     provenance = {value: one for value, one in editor.provenance.items() if value in kept}
     return replace(editor.labels, neuropils=Neuropils(ordered), provenance=provenance)
-
-
-def _extended(own: Neuropils, wanted: Neuropils) -> Neuropils:
-    """A new neuropil keeps its value where that is free."""
-    members = members_of(wanted, own)
-    spare = iter(range(max(own.free_value, wanted.free_value), 2**32))
-    new = [
-        replace(one, value=next(spare)) if own.with_value(one.value) else one
-        for one in wanted
-        if not members[one.name]
-    ]
-    return Neuropils([*own, *new])
 
 
 def _neuropil(editor: Editor, value: int) -> Neuropil:

@@ -45,7 +45,8 @@ class Texture:
         total = np.zeros(self.shape, np.float32)
         for feature, weight in ((self.mean, 1.0), (self.spread, 0.5)):
             typical = np.median(feature[near])
-            variation = max(1.5 * np.median(np.abs(feature[around] - typical)), least)
+            # In a small neuropil the surroundings hold its edges, which are no variation of its texture.
+            variation = np.clip(1.5 * np.median(np.abs(feature[around] - typical)), least, 4 * least)
             total += ((feature - typical) * np.float32(weight / variation)) ** 2
         return np.sqrt(total, out=total)
 
@@ -87,7 +88,7 @@ class Balloon:
 
     def __init__(self, texture: Texture, seed: tuple[int, ...]) -> None:
         self._texture, self._seed = texture, np.array(seed)
-        self._resistance = 1 + _BLOW_RESISTANCE * np.clip(texture.unlikeness(seed) - 2, 0, 3) ** 2
+        self._resistance = 1 + _BLOW_RESISTANCE * np.clip(texture.unlikeness(seed) - 1.5, 0, 3) ** 2
 
     def region(self, cursor: np.ndarray) -> Region:
         aspect = self._texture.grain / self._texture.grain.max()  # pixels per unit of length

@@ -2,6 +2,7 @@
 
 from .names import read_names
 from .points import carry_point_file, is_point_file
+from .reviews import read_review, write_review
 from .transforms import read_transform, write_transform
 from .volumes import (
     SUFFIXES,
@@ -37,6 +38,7 @@ __all__ = [
     "read",
     "read_labels",
     "read_names",
+    "read_review",
     "read_stack",
     "read_template",
     "read_transform",
@@ -45,5 +47,6 @@ __all__ = [
     "stain_channel",
     "stem",
     "write",
+    "write_review",
     "write_transform",
 ]

@@ -1,6 +1,8 @@
 """Finding one list's neuropils in another: by name, else by synonym, else as the sum of their parts."""
 
+from dataclasses import replace
 from functools import cache
+from itertools import count
 
 from .neuropils import Neuropil, Neuropils, name_key
 from .ready_lists import READY_LISTS
@@ -28,6 +30,20 @@ def members_of(wanted: Neuropils, own: Neuropils) -> dict[str, list[Neuropil]]:
         if match := counterpart(one.name, wanted):
             members[match.name].append(one)
     return {name: found or [one for one in own if is_part(one, name)] for name, found in members.items()}
+
+
+def extended(own: Neuropils, wanted: Neuropils) -> Neuropils:
+    """`own`, and those of `wanted` that it lacks under any name.
+
+    They keep their values where those are free.
+    """
+    members, spare = members_of(wanted, own), count(max(own.free_value, wanted.free_value))
+    new = [
+        replace(one, value=next(spare)) if own.with_value(one.value) else one
+        for one in wanted
+        if not members[one.name]
+    ]
+    return Neuropils([*own, *new])
 
 
 @cache

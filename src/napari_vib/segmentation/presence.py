@@ -4,48 +4,56 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..model import LabelField, Stack, Transform
-from ..numerics.census import Extent, census
-from ..numerics.resampling import sample
-from ..registration.grey.picture import Picture
+from ..numerics.census import census
+from ..numerics.filters import smooth
+from ..registration.grey.picture import TISSUE
+from .atlas import Fit
 
-_SAMPLES = 2_000  # per neuropil
-_PICTURE_VOXELS = 1_000_000
-_STAINED = 0.15  # below this the atlas itself is dark, as in a ventricle, and darkness means nothing
 _DARK = 0.12  # of the atlas's brightness; dimming with depth stays above it
+_FAINT = 0.62  # of what its surroundings lead one to expect
 _ABSENT, _TORN, _CUT_OFF = 0.6, 0.1, 0.01  # shares of a neuropil
+_SURROUNDINGS = 5  # voxels
 
 
 class Presence(NamedTuple):
+    """`faint` is the share of the neuropil that is much darker than its surroundings; `worst`, in the atlas's
+    world, is where that shows most."""
+
     present: bool
     complete: bool
+    faint: float
+    worst: np.ndarray
 
 
-def presence(stack: Stack, image: Stack, labels: LabelField, transform: Transform) -> dict[int, Presence]:
-    """By voxel value. `image` and `labels` are the atlas, and `transform` leads from `stack` to it."""
-    size = (image.grid.volume / _PICTURE_VOXELS) ** (1 / 3)
-    expected, recorded = (Picture.of(brain, size).blurred(size / 2) for brain in (image, stack))
-    to_stack, verdicts = transform.inverse(), {}
-    for value, extent in census(labels.data).items():
-        in_atlas = labels.grid.to_world(_spread(labels.data, value, extent))
-        in_stack = to_stack(in_atlas)
-        indices = stack.grid.to_index(in_stack)
-        in_view = ((indices >= -0.5) & (indices <= np.subtract(stack.grid.shape, 0.5))).all(axis=1)
-        stain = sample(expected.values, expected.grid.to_index(in_atlas))
-        dark = (sample(recorded.values, recorded.grid.to_index(in_stack)) < _DARK * stain) & (
-            stain > _STAINED
+def presence(fit: Fit) -> dict[int, Presence]:
+    """By the atlas's voxel values. A neuropil too small for the fit's voxels has no entry."""
+    scene, labels = fit.scene, fit.atlas.labels
+    in_view = np.isfinite(fit.seen)
+    recorded, stain = (
+        smooth(np.where(in_view, part, 0), 0.8) for part in (fit.seen, scene.level.template.values)
+    )
+    stained = in_view & (stain > TISSUE)  # elsewhere, as in a ventricle, darkness means nothing
+    ratio, found = recorded / np.maximum(stain, 1e-3), {}
+    for value, extent in census(scene.labels).items():
+        box = tuple(
+            slice(max(axis.start - _SURROUNDINGS, 0), axis.stop + _SURROUNDINGS) for axis in extent.box
         )
-        missing = dark[in_view].mean() if in_view.any() else 1
-        whole = not extent.touches_edge(labels.grid.shape) and labels.provenance_of(value).complete
-        verdicts[value] = Presence(
-            bool(missing < _ABSENT), bool(whole and missing < _TORN and in_view.mean() > 1 - _CUT_OFF)
+        inside = scene.labels[box] == value
+        own, nearness = inside & stained[box], smooth(inside, _SURROUNDINGS / 2)
+        around = ratio[box][~inside & stained[box] & (nearness > 0.03)]
+        seen = np.count_nonzero(inside & in_view[box])
+        missing = np.count_nonzero(own & (ratio[box] < _DARK)) / seen if seen else 1
+        whole = (
+            not fit.extents[value].touches_edge(labels.grid.shape) and labels.provenance_of(value).complete
         )
-    return verdicts
-
-
-def _spread(labels: np.ndarray, value: int, extent: Extent) -> np.ndarray:
-    """Indices of voxels from all over one neuropil."""
-    step = max(1, int((extent.voxels / _SAMPLES) ** (1 / 3)))
-    inside = labels[extent.box] == value
-    step = step if inside[::step, ::step, ::step].any() else 1
-    return np.argwhere(inside[::step, ::step, ::step]) * step + [axis.start for axis in extent.box]
+        # A lobe that was cut away in the dissection has dark surroundings too, and so is not faint.
+        usual = np.median(around) if len(around) else 0
+        faint = own & (ratio[box] < _FAINT * usual) & (usual > 2 * _DARK)
+        worst = np.unravel_index((smooth(faint, 2) + 1e-3 * nearness).argmax(), inside.shape)
+        found[value] = Presence(
+            bool(missing < _ABSENT),
+            bool(whole and missing < _TORN and seen > (1 - _CUT_OFF) * extent.voxels),
+            np.count_nonzero(faint) / extent.voxels,
+            scene.grid.to_world(np.add(worst, [axis.start for axis in box])),
+        )
+    return found

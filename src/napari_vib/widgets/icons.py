@@ -39,7 +39,9 @@ def icon(name: str, color: str) -> QIcon:
     picture.fill(Qt.GlobalColor.transparent)
     with QPainter(picture) as painter:
         QSvgRenderer(QByteArray(svg.encode())).render(painter)
-    return QIcon(picture)
+    made = QIcon(picture)
+    made.addPixmap(picture, QIcon.Mode.Selected)  # Qt would tint it into the highlight
+    return made
 
 
 def ink(theme: str) -> str:

@@ -77,7 +77,7 @@ def _automatic_job(study: Study, brain: Brain, source: Path) -> Job:
         transform = io.read_transform(study.layout.transform(brain.name, "warp"))
         with progress.part(0, 0.8):
             atlas = Atlas(study.read_template(), template_labels)
-            labels = segment(study.read_stack(brain, study.channel), atlas, transform=transform)
+            labels = segment(study.read_stack(brain, study.channel), atlas, transforms=[transform]).labels
         path = study.layout.automatic_labels(brain.name)
         _adopt(study, brain)  # she may have saved it during this run
         io.write(path, labels, sealed=True)

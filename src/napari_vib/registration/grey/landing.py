@@ -10,6 +10,7 @@ from ...model import Displacement, Stack
 from ...numerics.filters import bin_mean, smooth
 from . import pose
 from .matching import Match
+from .picture import TISSUE
 from .pyramid import Level, build_pyramid
 from .warp import fit_warp
 
@@ -19,7 +20,6 @@ _VOXELS, _LEAST_FITS = np.log([1.2e5, 3e5]), [0.72, 0.58]
 _CLEARLY_BETTER = 0.1
 _LEAST_OVERLAP = 0.08  # of the template's structure; a small patch can match anywhere
 _JUDGED_VOXELS = 900_000  # on finer levels the grain of a recording would decide
-_TISSUE = 0.15
 _FEWEST_VOXELS = 8
 _MOST_SIZE_RATIO = 7
 
@@ -75,9 +75,9 @@ def goodness(level: Level, affine: np.ndarray, field: np.ndarray | None = None) 
     The brain's surface hardly counts: a warp can match it in any pose.
     """
     itself, match = Match(Level(level.template, level.template), np.eye(4)), Match(level, affine, field)
-    tissue = bin_mean(level.template.values, 2) > _TISSUE
+    tissue = bin_mean(level.template.values, 2) > TISSUE
     depth = np.clip((smooth(tissue, 0.8) - 0.88) / 0.1, 0.01, 1)
-    weight = depth * match.structure * np.minimum(match.brightness / _TISSUE, 1) ** 2
+    weight = depth * match.structure * np.minimum(match.brightness / TISSUE, 1) ** 2
     whole = np.sum(depth * itself.structure, dtype=float)
     overlap = max(weight.sum(dtype=float), _LEAST_OVERLAP * whole, 1e-9)
     return float(np.sum(weight * match.correlation, dtype=float) / overlap)

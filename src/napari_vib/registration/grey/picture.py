@@ -9,6 +9,7 @@ from ...model import Grid, Stack
 from ...numerics.filters import bin_mean, smooth
 from ...numerics.resampling import Lattice, resample
 
+TISSUE = 0.15  # what is brighter is tissue
 _SAMPLES = 200_000
 _BRIGHTEST = 1.5  # debris may be far brighter than any tissue
 

@@ -20,7 +20,7 @@ _CANDIDATES = 6
 _MOST_STRETCH = 2.2
 
 
-def _turn(axis: int, degrees: float) -> np.ndarray:
+def turn(axis: int, degrees: float) -> np.ndarray:
     i, j = (axis + 1) % 3, (axis + 2) % 3
     matrix, angle = np.eye(3), np.radians(degrees)
     matrix[[i, i, j, j], [i, j, i, j]] = np.cos(angle), -np.sin(angle), np.sin(angle), np.cos(angle)
@@ -29,19 +29,19 @@ def _turn(axis: int, degrees: float) -> np.ndarray:
 
 def on_the_slide() -> list[np.ndarray]:
     """Every angle about the optical axis, face up and face down."""
-    return [_turn(0, angle) @ face for face in (np.eye(3), _FACE_DOWN) for angle in range(0, 360, 15)]
+    return [turn(0, angle) @ face for face in (np.eye(3), _FACE_DOWN) for angle in range(0, 360, 15)]
 
 
 def resized() -> list[np.ndarray]:
     """Mounting media change a brain's size, and a dry lens its apparent depth."""
     sizes = [np.diag(size) for size in ([0.75] * 3, [1.3] * 3, [0.62, 1, 1], [1.5, 1, 1])]
-    return [size @ turn for size in sizes for turn in on_the_slide()]
+    return [size @ pose for size in sizes for pose in on_the_slide()]
 
 
 def tilted() -> list[np.ndarray]:
     """All directions of view, about 30° apart."""
     return [
-        _turn(0, spin) @ _turn(1, tilt) @ _turn(0, heading)
+        turn(0, spin) @ turn(1, tilt) @ turn(0, heading)
         for tilt, headings in ((30, 8), (60, 12), (90, 12), (120, 12), (150, 8))
         for heading, spin in product(np.arange(headings) * 360 / headings, range(0, 360, 30))
     ]
@@ -87,14 +87,14 @@ def _placements(level: Level, poses: Sequence[np.ndarray]) -> Iterator[tuple[flo
     centre = (np.array(pattern.shape) - 1) / 2
     spectra: dict[tuple[int, ...], np.ndarray] = {}
     for pose in progress.each(poses):
-        turn = handedness @ pose
-        box = np.ceil(np.abs(turn) @ pattern.shape).astype(int)
+        linear = handedness @ pose
+        box = np.ceil(np.abs(linear) @ pattern.shape).astype(int)
         # Shifts that wrap around would leave under a quarter of the template's box in view.
         size = tuple(_fast_length(max(n + 0.6 * b, b)) for n, b in zip(scene.shape, box, strict=True))
         if size not in spectra:
             spectra[size] = np.fft.rfftn(scene, size, (0, 1, 2))
         place = np.eye(4)
-        place[:3] = np.c_[turn, (box - 1) / 2 - turn @ centre]
+        place[:3] = np.c_[linear, (box - 1) / 2 - linear @ centre]
         turned = resample(pattern, Lattice.of_matrix(np.linalg.inv(place), box), np.empty(box, np.float32), 0)
         products = spectra[size] * np.fft.rfftn(turned, size, (0, 1, 2)).conj()
         correlation = np.fft.irfftn(products, size, (0, 1, 2))

@@ -98,12 +98,15 @@ class Bench(QObject):
             self.changed.emit()
 
     def choose(self, value: int) -> None:
-        self.settle()
+        if value != self.value:
+            self.settle()
         self.value = value
         self.changed.emit()
 
     def take(self, tool: "Tool") -> None:
-        self.settle()
+        if not tool.pans:
+            self.accept()
+        self.interrupt()
         self.tool = tool
         self.say(tool.hint)
         self.changed.emit()
@@ -151,7 +154,7 @@ class Bench(QObject):
             self.changed.emit()
 
     def interrupt(self) -> None:
-        """The slice has changed under a gesture: a stroke counts as far as it got; an outline does not."""
+        """End a gesture early: a stroke counts as far as it got; an open outline does not."""
         if self.tool and self.tool.start:
             self.tool.leave(self.tool.start)
         if not self.proposal:
@@ -159,8 +162,8 @@ class Bench(QObject):
 
     def settle(self) -> None:
         """Before something else is done: a proposal that she builds on counts as accepted."""
+        self.interrupt()
         self.accept()
-        self.discard()
 
     def compute(self, activity: str, work: Callable[[], list[Patch]], then: Callable[[], object]) -> None:
         """Work out patches in a worker, write them, and go on with `then`. The tools rest meanwhile."""

@@ -48,6 +48,7 @@ class Canvas(QObject):
         for key, action in (self._keys | {"Space": self._hold_to_pan}).items():
             layer.bind_key(key, action, overwrite=True)
         self._signals = (
+            (layer.events.data, self._show_state),
             (layer.events.editable, self._switch_off_napari_tools),
             (viewer.dims.events.point, self._slice_changed),
             (viewer.dims.events.order, self._slice_changed),
@@ -73,7 +74,16 @@ class Canvas(QObject):
             self.layer.bind_key(key, None, overwrite=True)
         self._editor.assign = self._editor.assign_plainly
         self.layer.colormap = colormap_of(self._editor.neuropils)
-        self.layer.metadata[KEY]["extents"] = census(self._editor.data)
+        known, document = self.layer.metadata[KEY], self.bench.document
+        known["extents"] = census(self._editor.data)
+        if document:  # so that editing it again goes on with the same file
+            known |= {
+                "path": document.keeper.path,
+                "digest": document.keeper.seen,
+                "unsaved": document.unsaved,
+            }
+        self.layer.editable = True
+        self.layer.editable = False  # which empties napari's history of the dabs that went through it
         self.layer.editable, self.layer.mouse_pan, self.layer.cursor = True, True, "standard"
         self.deleteLater()
 
@@ -96,11 +106,11 @@ class Canvas(QObject):
         """Look along that axis, with x to the right, or in yz, z."""
         if self.layer.ndim == 3:
             extra = self.viewer.dims.ndim - 3
-            self.viewer.dims.ndisplay = 2
-            self.viewer.dims.order = (
-                *range(extra),
-                *(extra + own for own in ((0, 1, 2), (1, 0, 2), (2, 1, 0))[axis]),
-            )
+            dims, camera = self.viewer.dims, self.viewer.scene.camera
+            dims.ndisplay, zoom = 2, camera.zoom
+            dims.order = (*range(extra), *(extra + own for own in ((0, 1, 2), (1, 0, 2), (2, 1, 0))[axis]))
+            camera.zoom = zoom
+            self.look_at(self.voxel, centre=True)
 
     def look_at(self, place: Plane | np.ndarray, *, centre: bool = False) -> None:
         """Go to a voxel, or to a slice if it runs as the one on show."""
@@ -126,7 +136,10 @@ class Canvas(QObject):
 
     @property
     def _draws(self) -> bool:
-        flat = self.viewer.dims.ndisplay == 2
+        plane = self.plane
+        flat = (
+            self.viewer.dims.ndisplay == 2 and abs(self.voxel[plane.axis] - plane.at) <= 0.5
+        )  # not beyond the stack
         return flat and self.layer.visible and not (self._panning or self.bench.worker.busy)
 
     def _dragged(self, _: Any, event: Any) -> Iterator[None]:
@@ -241,7 +254,7 @@ class Canvas(QObject):
         contour = settings.outlines * max(1, max(editor.grid.shape) // 700)
         if layer.contour != contour:
             layer.contour, layer.opacity = contour, 1.0 if contour else FILLED_OPACITY
-        layer.selected_label = self.bench.value
+        layer.selected_label, layer.help = self.bench.value, ""  # its help names tools that are off
         pans = tool is None or tool.pans or self._panning or self.viewer.dims.ndisplay == 3
         layer.mouse_pan, layer.cursor_size = pans, settings.brush
         layer.cursor = (

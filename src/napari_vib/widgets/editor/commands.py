@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ...editing import Patch, Plane, shaping
+from ...editing import Patch, Plane, listing, shaping
 from ...editing.interpolation import between_slices
 from ...editing.patches import Region, corner
 from ...editing.wrapping import wrap
@@ -41,6 +41,11 @@ def _interpolate(bench: Bench, plane: Plane, *, every: bool) -> None:
         )
 
     bench.compute("Interpolating", work, partial(_propose, bench, "Interpolate"))
+
+
+def _release(bench: Bench, plane: Plane) -> None:
+    listing.release_slice(bench.editor, bench.value, plane)
+    bench.say("This slice no longer counts as drawn: the next interpolation may change it.")
 
 
 def _wrap(bench: Bench, plane: Plane) -> None:
@@ -129,6 +134,9 @@ BETWEEN = (
         "‹ Copy", "Shift+C", "Copy this neuropil to the previous slice, and go there", partial(_copy, step=-1)
     ),
     Command("Copy ›", "C", "Copy this neuropil to the next slice, and go there", partial(_copy, step=1)),
+)
+RELEASE = Command(
+    "Release slice", "U", "Let interpolation change this neuropil in this slice again", _release
 )
 SHAPE = (
     _shaping("Smooth", "S", "Even out bumps of about this size", shaping.smoothed),

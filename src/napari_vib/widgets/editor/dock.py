@@ -83,14 +83,15 @@ class EditorDock(QWidget):
         layout.addWidget(self._work, 1)
         for part in (self.message, self._proposal, ProgressRow(bench.worker, delay=400), self._footer):
             layout.addWidget(part)
-        self.message.setMinimumHeight(32)
+        self.message.setFixedHeight(3 * self.fontMetrics().lineSpacing())  # so that no button moves
+        self.message.setAlignment(Qt.AlignmentFlag.AlignTop)
         self.setSizePolicy(QSizePolicy.Policy.Preferred, QSizePolicy.Policy.Expanding)
         self.setMinimumWidth(330)
         # The keys belong to the canvas, whatever was clicked last.
         for control in (*self.findChildren(QAbstractButton), self.list.tree):
             control.setFocusPolicy(Qt.FocusPolicy.NoFocus)
 
-        bench.said.connect(self.message.say)
+        bench.said.connect(lambda text, color: self.message.say(text or " ", color))
         bench.changed.connect(self._refresh)
         bench.closing.connect(self._detach)
         bench.looked_at.connect(self._look_at)
@@ -145,8 +146,8 @@ class EditorDock(QWidget):
         if not self.saving.may_close(can_stay=can_stay):
             return False
         self.bench.worker.cancel()
-        self.bench.close()
         self.bench.say()
+        self.bench.close()
         self.closed.emit()
         return True
 
@@ -157,15 +158,17 @@ class EditorDock(QWidget):
             self._tell(partial(action, canvas))
             self.views.refresh()
 
-    def eventFilter(self, watched: QObject | None, event: QEvent | None) -> bool:
-        if (
-            event
-            and event.type() == QEvent.Type.Close
-            and not self.close_document(can_stay=event.spontaneous())
-        ):
+    def eventFilter(self, watched: QObject | None, event: Any) -> bool:
+        """napari may ask a question of its own after ours, so the document ends only when the window goes."""
+        if event.type() == QEvent.Type.Close and not self.saving.may_close(can_stay=event.spontaneous()):
             event.ignore()
             return True
+        if event.type() == QEvent.Type.Hide and not event.spontaneous():
+            self.bench.close()
         return False
+
+    def enterEvent(self, event: Any) -> None:
+        self.pointed.setText("")
 
     def changeEvent(self, event: QEvent | None) -> None:
         if (
@@ -175,6 +178,7 @@ class EditorDock(QWidget):
 
     def _start(self, image: Any, layer: Any, make: Callable[[], Document]) -> None:
         self.next.hide()
+        self.saving.in_study = False
         self.bench.worker.start(make, lambda document: self.open(document, image, layer), "Opening")
 
     def _detach(self) -> None:
@@ -203,7 +207,8 @@ class EditorDock(QWidget):
             self.canvas.look_at(place)
 
     def _lead_side_views(self, voxel: np.ndarray) -> None:
-        if self.canvas and "Sides" in self.views.panes:
+        """Other directions of view go through the place where she last clicked."""
+        if self.canvas:
             self.canvas.look_at(voxel)
 
     def _jump(self) -> None:
@@ -237,7 +242,7 @@ class EditorDock(QWidget):
             part.setEnabled(not busy)
         self._proposal.setVisible(self.bench.proposal is not None)
         if document:
-            if (title := document.title + " (unsaved)" * document.unsaved) != self._title.text():
+            if (title := "Unsaved: " * document.unsaved + document.title) != self._title.text():
                 self._title.setText(title)
             self.undo.setEnabled(bool(document.editor.history.done))
             self.redo.setEnabled(bool(document.editor.history.undone))

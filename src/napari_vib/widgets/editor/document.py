@@ -15,7 +15,7 @@ from ... import io
 from ...editing import Editor, listing
 from ...editing.filters import blur
 from ...editing.keeping import Keeper, Version
-from ...model import LabelField
+from ...model import LabelField, Neuropils
 from ..tasks import explain
 
 AUTOSAVE_SECONDS = 15.0
@@ -29,15 +29,27 @@ def keeper_without_file(identity: str) -> Keeper:
 
 
 class Document(QObject):
-    """Make it in a worker, and call `start` in the window's thread. `image` is z, y, x, and may be lazy."""
+    """Make it in a worker, and call `start` in the window's thread. `image` is z, y, x, and may be lazy.
+
+    Restored versions follow the `template`'s list, if there is one.
+    """
 
     state_changed = Signal()
     failed = Signal(str)
 
-    def __init__(self, title: str, labels: LabelField, image: Any, keeper: Keeper) -> None:
+    def __init__(
+        self,
+        title: str,
+        labels: LabelField,
+        image: Any,
+        keeper: Keeper,
+        *,
+        template: Neuropils | None = None,
+        unsaved: bool = False,
+    ) -> None:
         super().__init__()
         self.title, self.editor, self.image, self.keeper = title, Editor(labels), image, keeper
-        self._saved: object = None  # the last action at the time of saving
+        self._template, self._saved = template, None if unsaved else self.editor.history.mark
         self._autosaved = self.editor.revision
         self._writer = ThreadPoolExecutor(1, "napari-vib saving")  # one file after the other, in order
         self.recovered: Version | None = keeper.recover()
@@ -55,14 +67,15 @@ class Document(QObject):
 
     @property
     def unsaved(self) -> bool:
-        return self._last_action is not self._saved
+        return self.editor.history.mark != self._saved
 
     def restore(self, labels: LabelField, version: Version) -> None:
+        labels = listing.following(labels, self._template) if self._template else labels
         listing.replace_all(self.editor, labels, f"Go back to {version.time:%d %b, %H:%M}")
 
     def saving(self, path: Path | None = None, *, overrule: bool = False) -> Callable[[], None]:
         """Begin to save the labels as they are now. The returned function waits, and raises any failure."""
-        labels, action, before = self.editor.snapshot(), self._last_action, self.keeper
+        labels, action, before = self.editor.snapshot(), self.editor.history.mark, self.keeper
         keeper = Keeper.of(path) if path and path != before.path else before
 
         def save() -> None:
@@ -73,6 +86,10 @@ class Document(QObject):
             self.state_changed.emit()
 
         return self._writer.submit(save).result
+
+    def copying(self, path: Path) -> Callable[[], None]:
+        """Like `saving`, but the labels keep their own file, and are still unsaved."""
+        return self._writer.submit(Keeper.of(path).save, self.editor.snapshot()).result
 
     def autosave(self) -> Future[None] | None:
         if self._autosaved == self.editor.revision:
@@ -87,12 +104,10 @@ class Document(QObject):
         self._timer.stop()
         self.editor.rollback()
         labels = self.editor.labels
-        self._writer.submit(lambda: self.keeper.close(labels if self.unsaved else None))
+        closed = self._writer.submit(lambda: self.keeper.close(labels if self.unsaved else None))
         self._writer.shutdown()
-
-    @property
-    def _last_action(self) -> object:
-        return self.editor.history.done[-1] if self.editor.history.done else None
+        if isinstance(error := closed.exception(), Exception):
+            self.failed.emit(f"The discarded work could not be kept as a version. {explain(error)}")
 
     def _autosave(self) -> None:
         """The copy is made here, so that drawing never stalls. One that a stroke has torn is made again."""

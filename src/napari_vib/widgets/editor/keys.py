@@ -41,7 +41,10 @@ def _resize_brush(bench: Bench, factor: float) -> None:
 
 KEYS: dict[str, Action] = {
     **{key: partial(take_tool, kind) for kind in TOOLS for key in kind.keys},
-    **{command.key: partial(run_command, command) for command in (*commands.BETWEEN, *commands.SHAPE)},
+    **{
+        command.key: partial(run_command, command)
+        for command in (*commands.BETWEEN, commands.RELEASE, *commands.SHAPE)
+    },
     "Control+Z": lambda canvas: commands.undo(canvas.bench),
     "Control+Shift+Z": lambda canvas: commands.undo(canvas.bench, redo=True),
     "Enter": _enter,

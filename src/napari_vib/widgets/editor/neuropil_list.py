@@ -21,6 +21,7 @@ from qtpy.QtWidgets import (
 
 from ...editing import listing
 from ...model import Neuropil, Source
+from ...model.matching import counterpart
 from ...model.neuropils import name_key
 from ...model.ready_lists import READY_LISTS
 from ..controls import MUTED, button, row
@@ -28,6 +29,7 @@ from ..icons import icon
 from .bench import Bench
 
 COLOR, NAME, VOLUME, EYE, LOCK = range(5)
+_FAINT = "#9aa2ad"  # also on the highlighted row
 _TOOLTIPS = {
     COLOR: "Click to choose it and stay here; double-click to recolour",
     EYE: "Show or hide. No tool changes what is hidden.",
@@ -169,8 +171,8 @@ class NeuropilList(QWidget):
         item.setForeground(
             VOLUME, QColor(self._ink if editor.counts[value] and source != Source.AUTOMATIC else MUTED)
         )
-        item.setIcon(EYE, icon("hidden" if hidden else "shown", self._ink if hidden else MUTED))
-        item.setIcon(LOCK, icon("locked" if locked else "unlocked", self._ink if locked else MUTED))
+        item.setIcon(EYE, icon("hidden" if hidden else "shown", self._ink if hidden else _FAINT))
+        item.setIcon(LOCK, icon("locked" if locked else "unlocked", self._ink if locked else _FAINT))
         names = escape(", ".join((neuropil.name, *neuropil.synonyms)))
         for column, tooltip in (
             _TOOLTIPS | {NAME: f"<p>{names}</p>Click to go there", VOLUME: source.value}
@@ -184,14 +186,12 @@ class NeuropilList(QWidget):
             item.setHidden(not one or not any(wanted in name_key(name) for name in (one.name, *one.synonyms)))
 
     def _entered(self) -> None:
-        found = [value for value, item in self._items.items() if not item.isHidden()]
-        if exact := self._bench.editor.neuropils.find(self.search.text()):
-            found = [exact.value]
-        if not found:
-            self.add_neuropil()
-        elif self.search.text().strip():
-            self._bench.choose(found[0])
+        """A whole name is chosen; any other is a new one, even if it is part of a longer name."""
+        if known := counterpart(self.search.text(), self._bench.editor.neuropils):
+            self._bench.choose(known.value)
             self.jump_wanted.emit()
+        elif self.search.text().strip():
+            self.add_neuropil()
         self.search.clear()
         self.search.clearFocus()
         self.tree.scrollToItem(self.tree.currentItem())
@@ -224,7 +224,8 @@ class NeuropilList(QWidget):
         self.menu.popup(over.mapToGlobal(place))
 
     def _flag(self, flagged: set[int], values: set[int]) -> None:
-        self._bench.settle()
+        self._bench.interrupt()
+        self._bench.say()
         flagged.clear()
         flagged.update(values)
         self._bench.changed.emit()

@@ -28,6 +28,7 @@ class Saving:
     def __init__(self, parent: QWidget, bench: Bench) -> None:
         self._parent, self._bench = parent, bench
         self.inputs: list[Path] = []
+        self.in_study = False  # which needs its own file, so Save as makes a copy
         self.saved: Callable[[], None] = lambda: None
 
     def save(
@@ -38,7 +39,11 @@ class Saving:
         bench.settle()
         if document is None or not (path := self._path(elsewhere)):
             return
-        wait = document.saving(path, overrule=overrule)
+        wait = (
+            document.copying(path)
+            if elsewhere and self.in_study
+            else document.saving(path, overrule=overrule)
+        )
 
         def work() -> ChangedOnDisk | None:
             try:
@@ -67,11 +72,28 @@ class Saving:
         answer = ask(self._parent, f"Save the changes to {document.title}?", choices, ANSWER.Save)
         if answer != ANSWER.Save:
             return answer == ANSWER.Discard or not can_stay
-        with bench.telling():
-            if path := self._path(elsewhere=False):
-                document.saving(path)()
-                self.saved()
-        return not (document.unsaved and can_stay)
+        trouble = ""
+        while document.unsaved:
+            try:
+                if path := self._path(elsewhere=bool(trouble)):
+                    document.saving(path)()
+                    self.saved()
+                    break
+                trouble = "The labels are not saved."
+            except VibError as error:
+                trouble = str(error)
+            choices = ANSWER.Retry | (ANSWER.Cancel if can_stay else ANSWER.Discard)
+            if (
+                ask(
+                    self._parent,
+                    f"{trouble}\n\nRetry saves them in a place of your choice.",
+                    choices,
+                    ANSWER.Retry,
+                )
+                != ANSWER.Retry
+            ):
+                return not can_stay
+        return True
 
     def go_back(self) -> None:
         bench, document = self._bench, self._bench.document

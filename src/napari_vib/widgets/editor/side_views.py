@@ -232,6 +232,7 @@ class GuidePane(Pane):
     def __init__(self, main: Canvas, guide: Guide) -> None:
         super().__init__(main, "Template")
         self._guide, self._name = guide, ""
+        self._box: tuple[slice, ...] = ()
         (image, image_options, _), (labels, labels_options, _) = guide.layers
         self.viewer.add_image(image, **image_options)
         self.layer = self.viewer.add_labels(labels, **labels_options)
@@ -257,5 +258,18 @@ class GuidePane(Pane):
         }
         self.layer.colormap = DirectLabelColormap(color_dict=colors | {None: "transparent"})
         for one in members[:1]:
-            voxel = centre_of(labels.data, extents[one.value].box, one.value, Plane(0, -1))
+            self._box = extents[one.value].box
+            voxel = centre_of(labels.data, self._box, one.value, Plane(0, -1))
             self.viewer.dims.point = tuple(self.layer.data_to_world(voxel))
+        self.fit()
+
+    def fit(self) -> None:
+        """The neuropil, with twice its size of surroundings."""
+        super().fit()
+        if self._box:
+            camera, spacing = self.viewer.scene.camera, self._guide.labels.grid.spacing
+            size = max(
+                (axis.stop - axis.start) * step for axis, step in zip(self._box[1:], spacing[1:], strict=True)
+            )
+            camera.zoom = max(camera.zoom, min(self.view.width(), self.view.height()) / (3 * size))
+            camera.center = tuple(self.viewer.dims.point[1:])

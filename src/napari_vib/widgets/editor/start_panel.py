@@ -14,6 +14,7 @@ from ... import io
 from ...editing.keeping import Keeper
 from ...errors import VibError
 from ...model import LabelField, Neuropils
+from ...numerics.census import census
 from ..controls import MUTED, button, form, text_label
 from ..layers import KEY, grid_of, to_labels
 from .document import Document, keeper_without_file
@@ -59,8 +60,11 @@ class StartPanel(QWidget):
         layers, labels = self._viewer.layers, self.labels
         image = layers[self.image.currentText()] if self.image.count() else None
         layer = layers[labels.currentText()] if labels.currentIndex() < labels.count() - 1 else None
-        shown, source = [one for one in (layer, image) if one], layer.source.path if layer else None
-        identity = next((one.source.path for one in shown if one.source.path), shown[0].name)
+        source = layer.source.path if layer else None
+        # An autosave of other labels on this image must not be taken for these.
+        identity = (
+            source or f"{image.source.path or image.name if image else None} {layer.name if layer else None}"
+        )
         image_tuple, labels_tuple = (one.as_layer_data_tuple()[:2] if one else None for one in (image, layer))
         step = self._viewer.dims.current_step
         self._start(image, layer, partial(_document, image_tuple, labels_tuple, step, source, identity))
@@ -82,8 +86,11 @@ def _document(image: Any, given: Any, step: tuple[int, ...], source: str | None,
         raise VibError(
             f"The layers '{state['name']}' and '{title}' differ in size. Choose a pair that match."
         )
-    keeper = _keeper(source, given[1]["metadata"].get(KEY, {}).get("digest") if given else None)
-    return Document(title, labels, grey, keeper or keeper_without_file(f"{identity} {labels.grid.shape}"))
+    known = given[1]["metadata"].get(KEY, {}) if given else {}
+    keeper = _keeper(known.get("path") or source, known.get("digest"))
+    keeper = keeper or keeper_without_file(f"{identity} {labels.grid.shape}")
+    changed = bool(given) and known.get("extents") != census(labels.data)  # with napari's own tools
+    return Document(title, labels, grey, keeper, unsaved=known.get("unsaved") or changed)
 
 
 def _grey_volume(data: Any, state: dict[str, Any], step: tuple[int, ...]) -> tuple[Any, dict[str, Any]]:

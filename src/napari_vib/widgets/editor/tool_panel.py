@@ -49,7 +49,7 @@ class ToolPanel(QWidget):
         }
         self.commands = {
             one.name: button(one.name, partial(act, partial(run_command, one)), f"{one.help} ({one.key})")
-            for one in (*commands.BETWEEN, *commands.SHAPE)
+            for one in (*commands.BETWEEN, commands.RELEASE, *commands.SHAPE)
         }
         self._tool_name = QLabel()
         options = row(
@@ -63,7 +63,11 @@ class ToolPanel(QWidget):
         layout.addWidget(row(*self.tools.values()))
         layout.addWidget(options)
         layout.addWidget(row(*(self.commands[one.name] for one in commands.BETWEEN)))
-        layout.addWidget(self._rows["use_image"])
+        layout.addWidget(
+            row(
+                self._rows["use_image"], self.commands[commands.RELEASE.name], stretch=self._rows["use_image"]
+            )
+        )
         layout.addWidget(row(*(self.commands[one.name] for one in commands.SHAPE)))
         layout.addWidget(row(self._rows["solid"], self._rows["size"]))
         bench.changed.connect(self._refresh)

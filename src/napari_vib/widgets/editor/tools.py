@@ -54,7 +54,7 @@ class Tool:
         pass
 
     def leave(self, start: Pointer) -> None:
-        """Another slice is on show."""
+        """The gesture ends early."""
         self.release(start)
 
     def finish(self) -> None:

@@ -6,6 +6,7 @@ from qtpy.QtCore import Qt
 from qtpy.QtGui import QColor, QPainter
 from qtpy.QtWidgets import QAbstractItemView, QHeaderView, QTableWidget, QTableWidgetItem
 
+from ...editing.keeping import has_autosave
 from ...protocol import Brain
 from ...protocol.jobs import Stage, State
 from ...protocol.overview import worst
@@ -57,10 +58,13 @@ class BrainTable(QTableWidget):
         states = self._session.status.brains.get(brain.name)
         if obstacle := self._session.obstacles.get(brain.name):
             return State(Stage.FAILED, obstacle)
+        study = self._session.study
+        if self._step in ("study", "label") and study and has_autosave(study.drawn_labels(brain)):
+            caution = f"{brain.name} has unsaved work. Open it in the Label step to get it back."
+            return State(Stage.WAITING, notes={"summary": "unsaved work", "caution": caution})
         if states is None:
             return State(Stage.WAITING)
         if self._step == "prepare":
-            study = self._session.study
             return State(
                 Stage.DONE, notes={"summary": "cut" if study and study.mask(brain) else "as recorded"}
             )

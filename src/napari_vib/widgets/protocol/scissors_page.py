@@ -46,6 +46,7 @@ class ScissorsPage(QWidget):
         layout.addWidget(text_label(_HELP, f"color: {MUTED}"))
         layout.addWidget(row(self.cut, self.undo, self.redo, self.restore))
         showcase.cleared.connect(self._leave)
+        viewer.layers.events.removed.connect(self._layer_removed)
 
     def show_brain(self, study: Study, brain: Brain) -> None:
         loaded: list[Any] = []
@@ -92,6 +93,10 @@ class ScissorsPage(QWidget):
             self.cut.setChecked(False)
             self.refresh()
 
+    def _layer_removed(self) -> None:
+        if self._layer not in self._viewer.layers:
+            self._leave()
+
     def _arm(self) -> None:
         armed = self.cut.isChecked()
         self._viewer.layers.selection.active = self._layer
@@ -121,7 +126,9 @@ class ScissorsPage(QWidget):
             trace.data = np.stack([points[:-1], np.diff(points, axis=0)], axis=1)
             yield
         viewer.layers.remove(trace)
-        if len(outline) > 2 and editor is self._editor:
+        if len(outline) < 3:
+            self._session.told.emit("Nothing was cut. Hold the button down, and draw all the way around.")
+        elif editor is self._editor:
             voxels = (np.array(outline) - layer.translate) / layer.scale
             self._change("Cut", scissors.through(editor.grid, voxels, direction, outside=keep))
             self.cut.click()  # so that the next drag turns the brain again
@@ -141,7 +148,6 @@ class ScissorsPage(QWidget):
         if (editor := self._editor) is None:
             return
         change(editor)
-        self._layer.data = self._whole * (editor.data == 0)
         try:
             if editor.counts[1]:
                 io.write(self._path, Stack(editor.data, editor.grid))
@@ -149,6 +155,8 @@ class ScissorsPage(QWidget):
                 with writing(self._path):
                     self._path.unlink(missing_ok=True)
         except VibError as error:
+            (editor.redo if change is Editor.undo else editor.undo)()  # show what the study has
             self._session.failed.emit(str(error))
+        self._layer.data = self._whole * (editor.data == 0)
         self._session.check()
         self.refresh()

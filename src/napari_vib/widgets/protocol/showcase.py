@@ -4,6 +4,7 @@ from collections.abc import Callable
 from functools import partial
 from typing import Any
 
+import numpy as np
 from qtpy.QtCore import QObject, Signal
 
 from ..layers import LayerData
@@ -33,7 +34,9 @@ class Showcase(QObject):
 
     def _replace(self, layers: list[LayerData]) -> list[Any]:
         viewer = self._viewer
-        before = viewer.layers.extent.world.tolist() if len(viewer.layers) else None
+        before = (
+            viewer.layers.extent.world.tolist() if len(viewer.layers) and viewer.dims.ndisplay == 2 else None
+        )
         point, centre, zoom = viewer.dims.point, viewer.scene.camera.center, viewer.scene.camera.zoom
         self.clear()
         self._layers = [getattr(viewer, f"add_{kind}")(data, **options) for data, options, kind in layers]
@@ -43,6 +46,8 @@ class Showcase(QObject):
                 layer.events.paint.connect(partial(self._release, layer.unique_id))
         if layers and viewer.layers.extent.world.tolist() == before:  # the same place, to compare brains
             viewer.dims.point, viewer.scene.camera.center, viewer.scene.camera.zoom = point, centre, zoom
+        elif layers:
+            viewer.dims.set_point(viewer.dims.ndim - 3, np.mean(self._layers[0].extent.world[:, 0]))
         viewer.canvas.overlays.scale_bar.visible = True
         return self._layers
 

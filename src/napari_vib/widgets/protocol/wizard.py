@@ -51,6 +51,8 @@ class Wizard(QObject):
 
     def end(self) -> bool:
         """False if she chose to go on editing."""
+        if self.editor and self.editor.bench.document is None:
+            self.editor.bench.worker.cancel()  # it may be opening one
         return not self.active or self.editor.close_document()
 
     def _open(self, recording: Recording, loaded: tuple[Document, LayerData, Guide | None]) -> None:
@@ -65,6 +67,7 @@ class Wizard(QObject):
         self.editor.saving.inputs = self._session.study.files if self._session.study else []
         self.editor.saving.saved = partial(self._session.run, "label-check")
         self.editor.next.setText("Save and next" if self._following() else "Save and finish")
+        self.editor.saving.in_study = True
         self.editor.next.show()
         self._viewer.reset_view()
         if isinstance(recording, Brain):
@@ -115,8 +118,9 @@ def _load(study: Study, recording: Recording) -> tuple[Document, LayerData, Guid
     if isinstance(recording, Brain):
         number = [brain.name for brain in study.brains].index(name) + 1
         name += f" ({number} of {len(study.brains)}{', the template' * is_template})"
+    wanted = template.neuropils if template else None
     document = Document(
-        name, following(labels, template.neuropils) if template else labels, stack.data[0], keeper
+        name, following(labels, wanted) if wanted else labels, stack.data[0], keeper, template=wanted
     )
     guide = Guide(study.read_template(), template) if template else None
     return document, image_layer(stack, io.stem(recording.stack)), guide

@@ -1,0 +1,73 @@
+"""The review list: doubt, gathered into a few places per neuropil, worst first."""
+
+from collections.abc import Mapping
+
+import numpy as np
+
+from ..model import LabelField, Source
+from ..model.review import Stretch
+from .doubt import Doubt
+from .presence import Presence
+
+_CELLS = 16  # along the brain's length; a stretch is one neuropil's outline in one cell
+_MOST, _MOST_PER_NEUROPIL = 40, 3
+_LEAST_DOUBT = 0.1
+_FEWEST_VOXELS = 0.15  # of a flat outline across a cell; smaller scraps count for less
+_FAINT_SHARE = 0.12  # of a neuropil, at which its doubt is one half
+
+
+def rank_stretches(
+    labels: LabelField, doubt: Doubt, presence: Mapping[int, Presence], places: Mapping[int, np.ndarray]
+) -> list[Stretch]:
+    """`places` holds, like `presence` by voxel value, the voxel at which each neuropil is faintest."""
+    found = _of_outlines(labels, doubt) if len(doubt.voxels) else []
+    for value, verdict in presence.items():
+        voxel, neuropil = np.rint(places[value]).astype(int), labels.neuropils.with_value(value)
+        score = verdict.faint**2 / (verdict.faint**2 + _FAINT_SHARE**2)
+        if neuropil and score > 0.5 and (voxel >= 0).all() and (voxel < labels.grid.shape).all():
+            extent = "dim" if verdict.faint > 0.6 else "torn or partly dim"
+            reason = (
+                f"{extent} beside its neighbours"
+                if verdict.present
+                else "missing, though its neighbours are there"
+            )
+            found.append(Stretch(neuropil.name, tuple(voxel.tolist()), float(score), reason))
+    chosen: list[Stretch] = []
+    for stretch in sorted(found, key=lambda one: -one.doubt):
+        if sum(other.neuropil == stretch.neuropil for other in chosen) < _MOST_PER_NEUROPIL:
+            chosen.append(stretch)
+    return chosen[:_MOST]
+
+
+def _of_outlines(labels: LabelField, doubt: Doubt) -> list[Stretch]:
+    spacing, values = np.array(labels.grid.spacing), labels.data[tuple(doubt.voxels.T)]
+    size = (np.ptp(doubt.voxels, axis=0) * spacing).max() / _CELLS + spacing.max()
+    cells = np.c_[values, (doubt.voxels * (spacing / size)).astype(int)]
+    _, members, counts = np.unique(
+        np.ravel_multi_index(tuple(cells.T), cells.max(axis=0) + 1), return_inverse=True, return_counts=True
+    )
+    scores = np.bincount(members, doubt.values) / (
+        counts + _FEWEST_VOXELS * size**2 / labels.grid.voxel_volume ** (2 / 3)
+    )
+    stretches: list[Stretch] = []
+    for cell in np.argsort(-scores)[: 4 * _MOST].tolist():
+        inside = np.flatnonzero(members == cell)
+        value, voxels, weights = int(values[inside[0]]), doubt.voxels[inside], doubt.values[inside]
+        neuropil = labels.neuropils.with_value(value)
+        if (
+            scores[cell] < _LEAST_DOUBT
+            or not neuropil
+            or labels.provenance_of(value).source != Source.AUTOMATIC
+        ):
+            continue
+        voxel = voxels[
+            np.linalg.norm((voxels - np.average(voxels, 0, weights**2)) * spacing, axis=1).argmin()
+        ]
+        if any(
+            one.neuropil == neuropil.name and np.linalg.norm((one.voxel - voxel) * spacing) < size
+            for one in stretches
+        ):
+            continue
+        reason = max(doubt.reasons, key=lambda name: np.average(doubt.reasons[name][inside], weights=weights))
+        stretches.append(Stretch(neuropil.name, tuple(voxel.tolist()), float(scores[cell]), reason))
+    return stretches

@@ -1,0 +1,220 @@
+"""Labelling a whole brain from atlases."""
+
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from .. import progress
+from ..errors import FitFailed, VibError
+from ..model import LabelField, Neuropils, Provenance, Source, Stack, Transform
+from ..model.matching import extended
+from ..model.review import Stretch
+from ..numerics.census import census
+from ..registration import carry_labels, carry_stack
+from .atlas import Atlas, Fit
+from .doubt import Doubt, estimate_doubt
+from .fusion import fuse
+from .presence import Presence, presence
+from .stretches import rank_stretches
+
+STAGES = ("affine", "warp", "localize", "deform")
+MOST_ATLASES = 12
+_ABSENT = Provenance(Source.ABSENT, complete=False)
+
+
+@dataclass(frozen=True, eq=False)
+class Segmentation:
+    """The `labels`, and where to look: `doubt` and `review` are worked out when first asked for."""
+
+    labels: LabelField
+    _fit: Fit
+    _presence: dict[int, Presence]
+    _dissent: np.ndarray | None
+
+    @cached_property
+    def doubt(self) -> Doubt:
+        return estimate_doubt(self.labels, self._fit, self._dissent)
+
+    @cached_property
+    def review(self) -> list[Stretch]:
+        """The doubtful stretches of outline, worst first."""
+        places = {
+            value: self.labels.grid.to_index(self._fit.transform.inverse()(one.worst))
+            for value, one in self._presence.items()
+        }
+        return rank_stretches(self.labels, self.doubt, self._presence, places)
+
+
+def segment(
+    stack: Stack,
+    *atlases: Atlas,
+    stages: Collection[str] = STAGES,
+    keep: LabelField | None = None,
+    transforms: Sequence[Transform | None] = (),
+) -> Segmentation:
+    """The atlases' neuropils on the first channel of `stack`, under the first atlas's voxel values.
+
+    Parameters
+    ----------
+    stages
+        Which of `STAGES` to run. The affine always is.
+    keep
+        Labels of this stack. Their list is used, and what is drawn, approved or absent in them stays as it
+        is. transforms
+        From the stack to each atlas, where they are known already.
+
+    Raises
+    ------
+    FitFailed
+        If the stack does not fit the first atlas. Further atlases that do not fit are left out.
+    """
+    if unknown := set(stages) - set(STAGES):
+        raise VibError(f"There is no stage '{unknown.pop()}'. Choose among {', '.join(STAGES)}.")
+    if not 1 <= len(atlases) <= MOST_ATLASES:
+        raise VibError(
+            f"Labelling takes 1 to {MOST_ATLASES} atlases, not {len(atlases)}. Choose the best ones."
+        )
+    keep = keep.fitted_to(stack.grid, stack.name) if keep else None
+    hers = _hers(keep) if keep else {}
+    fits = _fits(stack, atlases, "warp" in stages, transforms)
+    neuropils = _all_neuropils(keep.neuropils if keep else Neuropils(), fits)
+    spread = _variability(fits, neuropils)
+
+    def follow_edges(fit: Fit) -> None:
+        fit.follow_edges(
+            stages, {own: spread.get(value, 1) for own, value in fit.values_in(neuropils).items()}
+        )
+
+    with progress.part(0.4, 0.75):
+        progress.two_at_a_time(follow_edges, fits)
+    with progress.part(0.75, 0.95):
+        data, dissent = _carried(stack, fits, neuropils)
+    judged: dict[int, Presence] = {}
+    for fit in fits:  # each neuropil is judged by the first atlas that has it
+        if new := {own: value for own, value in fit.values_in(neuropils).items() if value not in judged}:
+            judged |= {new[own]: one for own, one in _judged(fit, fits[0]).items() if own in new}
+    labels = _settled(
+        LabelField(data, stack.grid, neuropils, name=f"The labels of {stack.name}"), judged, fits, keep, hers
+    )
+    automatic = {value: one for value, one in judged.items() if value not in hers}
+    return Segmentation(labels, fits[0], automatic, dissent)
+
+
+def _fits(
+    stack: Stack, atlases: Sequence[Atlas], warped: bool, transforms: Sequence[Transform | None]
+) -> list[Fit]:
+    def fit(index: int) -> Fit | None:
+        try:
+            return Fit(
+                stack, atlases[index], warped=warped, transform=[*transforms, *[None] * len(atlases)][index]
+            )
+        except FitFailed:
+            if index:
+                return None
+            raise
+
+    with progress.part(0, 0.4):
+        fits = [one for one in progress.two_at_a_time(fit, range(len(atlases))) if one]
+    if not fits[0].extents:
+        raise VibError(f"{atlases[0].labels.name} holds no labels. Choose the atlas's label file.")
+    return fits
+
+
+def _all_neuropils(neuropils: Neuropils, fits: list[Fit]) -> Neuropils:
+    """Further atlases add only what has voxels, and a name."""
+    for fit in fits:
+        own = fit.atlas.labels.neuropils
+        wanted = (
+            own if fit is fits[0] else Neuropils(one for one in own if one.value in fit.extents and one.named)
+        )
+        neuropils = extended(neuropils, wanted)
+        if not fit.values_in(neuropils):
+            raise VibError(
+                f"{fit.atlas.labels.name} shares no neuropil's name with the first atlas. "
+                "Give both the same names."
+            )
+    return neuropils
+
+
+def _variability(fits: list[Fit], neuropils: Neuropils) -> dict[int, float]:
+    """How much the atlases disagree on each neuropil's place, compared with the usual neuropil."""
+    centres: dict[int, list[np.ndarray]] = {}
+    for fit in fits:
+        for own, value in fit.values_in(neuropils).items():
+            centres.setdefault(value, []).append(
+                fit.transform.inverse()(fit.atlas.labels.grid.to_world(fit.extents[own].centre))
+            )
+    spread = {value: np.var(places, axis=0).sum() for value, places in centres.items() if len(places) > 1}
+    usual = np.median([*spread.values()]) if spread else 0
+    return {value: float(np.clip(np.sqrt(own / usual), 0.5, 2)) for value, own in spread.items() if usual}
+
+
+def _carried(stack: Stack, fits: list[Fit], neuropils: Neuropils) -> tuple[np.ndarray, np.ndarray | None]:
+    arrays, known = [], np.zeros((len(fits), neuropils.free_value), bool)
+    for index, fit in enumerate(fits):
+        labels, values = fit.atlas.labels, fit.values_in(neuropils)
+        table = np.zeros(labels.neuropils.free_value, np.min_scalar_type(neuropils.free_value - 1))
+        table[list(values)], known[index, list(values.values())] = list(values.values()), True
+        renumbered = np.empty(labels.data.shape, table.dtype)
+        for plane, out in zip(labels.data, renumbered, strict=True):
+            table.take(plane, out=out)
+        with progress.part(index / len(fits), (index + 1) / len(fits)):
+            arrays.append(
+                carry_labels(fit.transform.inverse(), replace(labels, data=renumbered), stack.grid).data
+            )
+    if len(fits) == 1:
+        return arrays[0], None
+    coarse = stack.grid.with_spacing(fits[0].scene.nodes.spacing)
+    return fuse(
+        arrays, [carry_stack(fit.transform.inverse(), fit.likeness, coarse).data[0] for fit in fits], known
+    )
+
+
+def _judged(fit: Fit, first: Fit) -> dict[int, Presence]:
+    """With each worst place in the first atlas's world."""
+    found = presence(fit)
+    to_first = fit.transform.inverse().then(first.transform)
+    return (
+        found
+        if fit is first
+        else {own: one._replace(worst=to_first(one.worst)) for own, one in found.items()}
+    )
+
+
+def _hers(labels: LabelField) -> dict[int, Provenance]:
+    """What is drawn, approved or marked absent. A neuropil that is only listed is still to be labelled."""
+    filled = census(labels.data)
+    found = {one.value: labels.provenance_of(one.value) for one in labels.neuropils}
+    return {
+        value: one
+        for value, one in found.items()
+        if one.source == Source.ABSENT or (value in filled and one.source != Source.AUTOMATIC)
+    }
+
+
+def _settled(
+    labels: LabelField,
+    judged: dict[int, Presence],
+    fits: list[Fit],
+    keep: LabelField | None,
+    hers: dict[int, Provenance],
+) -> LabelField:
+    """Without what the specimen lacks, and with what the user has made."""
+    data, found, provenance = labels.data, census(labels.data), {}
+    offered = {value for fit in fits for value in fit.values_in(labels.neuropils).values()}
+    for value in offered:
+        verdict = judged.get(value)
+        present = value in found and (verdict is None or verdict.present)
+        provenance[value] = (
+            Provenance(Source.AUTOMATIC, verdict is None or verdict.complete) if present else _ABSENT
+        )
+    for value, extent in found.items():
+        if value in hers or provenance[value] == _ABSENT:
+            data[extent.box][data[extent.box] == value] = 0
+    for value, extent in (census(keep.data) if keep else {}).items():
+        if keep and (value in hers or value not in offered):
+            data[extent.box][keep.data[extent.box] == value] = value
+            provenance[value] = keep.provenance_of(value)
+    return replace(labels, provenance=provenance | hers)
