@@ -35,7 +35,7 @@ def test_volumes_go_by_name_and_know_what_is_missing():
 def test_torn_off_and_cut_off_neuropils_are_not_measured_as_whole(atlas):
     data = atlas.image.data[0, :, :, :192].copy()  # cuts the left medulla
     data[:, :, :56] = 0  # the right optic lobe was lost
-    labels = vib.segment(Stack(data, atlas.image.grid.sublattice(data.shape)), atlas)
+    labels = vib.segment(Stack(data, atlas.image.grid.sublattice(data.shape)), atlas).labels
     rows = {row.neuropil: row for row in vib.measure_volumes(labels)}
     assert rows["medulla_r"][1:] == rows["lobula_r"][1:] == (None, False, "absent")
     assert rows["medulla_l"].volume_um3 > 0 and not rows["medulla_l"].complete
@@ -48,5 +48,5 @@ def test_what_the_template_lacks_of_a_neuropil_is_not_measured_as_whole(atlas):
         Stack(atlas.image.data[..., :192].copy(), grid),
         atlas.labels.moved(atlas.labels.data[..., :192].copy(), grid),
     )
-    labels = vib.segment(atlas.image, cut, transform=Transform(atlas.image.grid, grid))
+    labels = vib.segment(atlas.image, cut, transforms=[Transform(atlas.image.grid, grid)]).labels
     assert [row.complete for row in vib.measure_volumes(labels)[:2]] == [True, False]

@@ -156,3 +156,33 @@ def test_a_template_and_its_labels_the_wrong_way_round(cli):
     assert (
         "seems a grey image" in cli("init", "s", "a.tif", "--template", "template.nrrd", "template.nrrd")[2]
     )
+
+
+def test_segment_from_two_atlases_with_doubt_and_review(cli):
+    atlases = "--atlas", "template.nrrd", "template_labels.nrrd", "--atlas", "b.tif", "truth_b.nrrd"
+    assert cli("segment", "a.tif", *atlases, "-o", "l.nrrd", "--doubt", "d.nrrd", "--review", "r.csv")[0] == 0
+    labels, rows = vib.read("l.nrrd"), rows_of("r.csv")
+    assert dice(labels.data, vib.read("truth_a.nrrd").data) > 0.8 and 0 < vib.read("d.nrrd").data.max() <= 1
+    assert (
+        [(row["neuropil"], int(row["slice"])) for row in rows]
+        == [(one.neuropil, one.voxel[0]) for one in labels.review]
+        != []
+    )
+    assert cli("segment", "a.tif", *atlases, "-o", "l.nrrd", "--stages", "magic")[0] == 2
+    assert "does not fit" in cli("segment", "a.tif", *atlases[:3], "-o", "x.nrrd", "--channel", 2)[2]
+
+
+def test_edges_and_localize(cli):
+    assert (
+        cli("edges", "a.tif", "--radius", 3, "--3d", "--bins", 0, "-o", "e.nrrd", "--variance", "v.nrrd")[0]
+        == 0
+    )
+    edges, spread = vib.read("e.nrrd"), vib.read("v.nrrd")
+    assert (
+        edges.data.shape == (1, 29, 104, 104) and 0.2 < edges.data.max() < np.log(2) and spread.data.min() > 0
+    )
+    truth = vib.read("truth_a.nrrd")
+    truth.data[truth.data != 1] = 0
+    vib.write("shape.nrrd", truth.moved(np.roll(truth.data, 4, axis=1), truth.grid))
+    assert cli("localize", "a.tif", "--shape", "shape.nrrd", "--search", 40, "-o", "found.nrrd")[0] == 0
+    assert dice(vib.read("found.nrrd").data, truth.data) > 0.85

@@ -9,6 +9,9 @@ contributions:
     - id: napari-vib.editor
       title: Label editor
       python_name: napari_vib.widgets.editor.dock:EditorDock
+    - id: napari-vib.auto
+      title: Auto-segment
+      python_name: napari_vib.widgets.auto.dock:AutoSegmentDock
     - id: napari-vib.read
       title: Open a stack or a label field
       python_name: napari_vib.widgets.hooks:get_reader
@@ -30,6 +33,9 @@ contributions:
       tabify: true
     - command: napari-vib.editor
       display_name: Label editor
+      tabify: true
+    - command: napari-vib.auto
+      display_name: Auto-segment
       tabify: true
   readers:
     - command: napari-vib.read

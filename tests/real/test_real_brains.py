@@ -23,7 +23,7 @@ def test_flies_land_as_well_as_with_greedy(specimens, name, greedy):
     pairs = np.loadtxt(specimens / "truth" / f"{name}_points.csv", delimiter=",", skiprows=1)
     assert np.linalg.norm(transform(pairs[:, 2::-1]) - pairs[:, :2:-1], axis=1).mean() < 4
     labels, truth = (
-        vib.segment(stack, atlas, transform=transform),
+        vib.segment(stack, atlas, transforms=[transform]).labels,
         vib.read_labels(specimens / "truth" / f"{name}.nrrd"),
     )
     assert dice(labels.data, truth.data) > greedy
@@ -34,7 +34,7 @@ def test_flies_land_as_well_as_with_greedy(specimens, name, greedy):
 
 def test_mice_land_as_well_as_with_greedy():
     atlas = vib.Atlas(vib.read(MICE / "brain1.nii.gz"), vib.read_labels(MICE / "brain1_labels.nii.gz"))
-    found = [vib.segment(vib.read(MICE / f"brain{n}.nii.gz"), atlas).data for n in range(2, 6)]
+    found = [vib.segment(vib.read(MICE / f"brain{n}.nii.gz"), atlas).labels.data for n in range(2, 6)]
     truths = [vib.read_labels(MICE / f"brain{n}_labels.nii.gz").data for n in range(2, 6)]
     assert np.mean(list(map(dice, found, truths))) > 0.896
 

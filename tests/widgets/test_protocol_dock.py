@@ -35,6 +35,7 @@ def test_from_dropped_files_to_results(dock, viewer, stacks):
     click(dock.tabs["prepare"])
     for shown in (
         ["b", "b labels"],
+        ["b", "b labels"],
         ["template", "b registered"],
         ["average ch1", "average ch2", "template labels"],
     ):

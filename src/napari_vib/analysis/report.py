@@ -19,6 +19,7 @@ class BrainReport:
     grid: str = ""
     caution: str = ""
     colors: dict[str, str] = field(default_factory=dict)
+    unreviewed: list[list[Any]] = field(default_factory=list)
     problems: list[str] = field(default_factory=list)
     volumes: list[Volume] = field(default_factory=list)
     pictures: list[dict[str, str]] = field(default_factory=list)

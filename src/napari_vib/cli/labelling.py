@@ -68,7 +68,7 @@ def segment(
             for image, labels in pairs
         ]
         result = segmentation.segment(specimen, *atlases, stages=chosen)
-        io.write(output, labels := result.labels)
+        io.write(output, labels := result.for_review if review else result.labels)
         if doubt:
             io.write(doubt, result.doubt.as_stack())
         if review:

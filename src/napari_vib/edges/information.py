@@ -74,7 +74,7 @@ def edge_information(
 def oriented_edges(
     volume: np.ndarray, borders: np.ndarray, cut: Halves, mixing: np.ndarray, *, signed: bool
 ) -> np.ndarray:
-    """Maps (n, z, y, x): sums, weighted by `mixing` (n, directions), of the strength of an edge in each direction.
+    """Maps (n, z, y, x): the strengths of edges in each direction, mixed by `mixing` (n, directions).
 
     The strength is the root of the inferred information beyond that of two equal halves. If `signed`, it is
     negative where the half that the normal points to is the darker.

@@ -9,6 +9,7 @@ import numpy as np
 from psygnal import Signal
 
 from ..model import LabelField, Neuropils, Provenance, Source
+from ..model.review import Stretch
 from ..numerics.census import census
 from .drawn import drawn_slices
 from .history import Action, Delta, History, Listing, Packed
@@ -42,6 +43,7 @@ class Editor:
         extents = census(labels.data)
         self.grid, self.name, self.data = labels.grid, labels.name, labels.data
         self.neuropils, self.provenance = labels.neuropils.including(extents), labels.provenance
+        self.review = labels.review
         self.counts = Counter({value: extent.voxels for value, extent in extents.items()})
         self.boxes: dict[int, Box] = {value: extent.box for value, extent in extents.items()}
         self.changes: Counter[int] = Counter()
@@ -56,7 +58,7 @@ class Editor:
     @property
     def labels(self) -> LabelField:
         """As they are now; the array is the editor's own."""
-        return LabelField(self.data, self.grid, self.neuropils, self.provenance, self.name)
+        return LabelField(self.data, self.grid, self.neuropils, self.provenance, self.name, self.review)
 
     @property
     def protected(self) -> set[int]:
@@ -71,8 +73,9 @@ class Editor:
         data, action = np.zeros(self.data.shape, self.data.dtype), self._open
         if self.boxes:
             box = union([*self.boxes.values(), *(delta.box for delta in (action.deltas if action else []))])
-            data[box] = self._before(action.deltas if action else [], box)
-        return LabelField(data, self.grid, *(action.before if action else self._listing), self.name)
+            data[box] = self.before(action.deltas if action else [], box)
+        neuropils, provenance, review = action.before if action else self._listing
+        return LabelField(data, self.grid, neuropils, provenance, self.name, review)
 
     def write(self, patches: Iterable[Patch], *, despite_locks: bool = False) -> None:
         action, protected = self._begin(), [] if despite_locks else list(self.protected)
@@ -99,7 +102,17 @@ class Editor:
         self._begin()
         if provenance is not None:
             self._edited.clear()
-        self._set_listing(Listing(neuropils, self.provenance if provenance is None else provenance))
+        self._set_listing(
+            Listing(neuropils, self.provenance if provenance is None else provenance, self.review)
+        )
+
+    def set_review(self, review: Iterable[Stretch]) -> None:
+        self._begin()
+        self.review = tuple(review)
+
+    def amend(self) -> None:
+        """Open the last action again, so that what follows from it undoes with it. End it with `commit`."""
+        self._open = self.history.reopen()
 
     def commit(self, title: str, drawn_in: Plane | None = None) -> bool:
         """End the action.
@@ -116,7 +129,11 @@ class Editor:
             for value, one in {**self.provenance, **edited}.items()
             if self.neuropils.with_value(value)
         }
-        action.title, action.plane, action.after = title, drawn_in, Listing(self.neuropils, provenance)
+        action.title, action.plane, action.after = (
+            title,
+            drawn_in,
+            Listing(self.neuropils, provenance, self.review),
+        )
         if drawn_in and len(action.deltas) > 1:
             action.deltas = self._joined(action.deltas)
         if not action.deltas and action.after == action.before:
@@ -170,13 +187,13 @@ class Editor:
 
     @property
     def _listing(self) -> Listing:
-        return Listing(self.neuropils, self.provenance)
+        return Listing(self.neuropils, self.provenance, self.review)
 
     def _begin(self) -> Action:
         self._open = self._open or Action(self._listing, self._listing)
         return self._open
 
-    def _before(self, deltas: list[Delta], box: Box) -> np.ndarray:
+    def before(self, deltas: list[Delta], box: Box) -> np.ndarray:
         """The box as it was before the latest deltas."""
         data = self.data[box].copy() if deltas else self.data[box]
         for delta in reversed(deltas):
@@ -186,7 +203,7 @@ class Editor:
     def _joined(self, deltas: list[Delta]) -> list[Delta]:
         """A stroke's many dabs as one, which undoes at once."""
         box = union(delta.box for delta in deltas)
-        before, after = self._before(deltas, box), self.data[box]
+        before, after = self.before(deltas, box), self.data[box]
         changes = before != after
         return [Delta(box, Packed(changes), Packed(before[changes]), Packed(after[changes]))] * bool(
             changes.any()
@@ -210,7 +227,7 @@ class Editor:
 
     def _set_listing(self, listing: Listing) -> None:
         same = listing.neuropils is self.neuropils
-        self.neuropils, self.provenance = listing
+        self.neuropils, self.provenance, self.review = listing
         if not same:
             self._widen()
             for flagged in (self.locked, self.hidden):

@@ -9,6 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ..model import Neuropils, Provenance
+from ..model.review import Stretch
 from .patches import Box, Plane
 
 MOST_BYTES = 300_000_000
@@ -48,6 +49,7 @@ class Delta(NamedTuple):
 class Listing(NamedTuple):
     neuropils: Neuropils
     provenance: Mapping[int, Provenance]
+    review: tuple[Stretch, ...]
 
 
 @dataclass
@@ -76,6 +78,10 @@ class History:
     def mark(self) -> object:
         """The same whenever undo or redo come back to the same state."""
         return self.done[-1].serial if self.done else self._forgotten
+
+    def reopen(self) -> Action:
+        self._size -= self.done[-1].size
+        return self.done.pop()
 
     def add(self, action: Action) -> None:
         for delta in action.deltas:

@@ -101,6 +101,7 @@ def replace_all(editor: Editor, labels: LabelField, title: str) -> None:
         )
         editor.write((Patch(*region, labels.data[region.box]) for region in regions), despite_locks=True)
         editor.relist(labels.neuropils, labels.provenance)
+        editor.set_review(labels.review)
 
 
 def following(labels: LabelField, template: Neuropils) -> LabelField:

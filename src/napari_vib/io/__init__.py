@@ -2,7 +2,7 @@
 
 from .names import read_names
 from .points import carry_point_file, is_point_file
-from .reviews import read_review, write_review
+from .reviews import write_review
 from .transforms import read_transform, write_transform
 from .volumes import (
     SUFFIXES,
@@ -10,6 +10,7 @@ from .volumes import (
     describe,
     files_of,
     holds_labels,
+    is_approved,
     is_sealed,
     is_volume,
     neuropils_of,
@@ -31,6 +32,7 @@ __all__ = [
     "describe",
     "files_of",
     "holds_labels",
+    "is_approved",
     "is_point_file",
     "is_sealed",
     "is_volume",
@@ -38,7 +40,6 @@ __all__ = [
     "read",
     "read_labels",
     "read_names",
-    "read_review",
     "read_stack",
     "read_template",
     "read_transform",

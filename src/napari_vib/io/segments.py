@@ -1,5 +1,6 @@
 """A neuropil list as text fields, under 3D Slicer's names. Every label format stores it this way."""
 
+import json
 import re
 import zlib
 from collections.abc import Iterator
@@ -12,8 +13,9 @@ import numpy as np
 from ..errors import VibError
 from ..model import LabelField, Neuropil, Neuropils, Provenance, Source
 from ..model.neuropils import name_key
+from ..model.review import Decision, Stretch
 
-_AXES = "zyx"
+_AXES, _REVIEW = "zyx", "Segmentation_VibReview"
 _quote = partial(quote, safe=" ")  # tags are divided by | and :
 
 
@@ -38,7 +40,15 @@ def to_fields(labels: LabelField) -> dict[str, str]:
             "Tags": "".join(f"{tag}:{text}|" for tag, text in tags.items() if text),
         }
         fields |= {f"Segment{index}_{key}": text for key, text in segment.items()}
-    return fields
+    return fields | ({_REVIEW: json.dumps(labels.review)} if labels.review else {})
+
+
+def review_from(fields: dict[str, str]) -> tuple[Stretch, ...]:
+    rows = json.loads(fields.get(_REVIEW, "[]"))
+    return tuple(
+        Stretch(name, tuple(voxel), doubt, reason, Decision(decision))
+        for name, voxel, doubt, reason, decision in rows
+    )
 
 
 def seal(labels: LabelField) -> dict[str, str]:

@@ -14,7 +14,7 @@ from typing import Any
 import numpy as np
 
 from ..errors import VibError
-from ..model import LabelField, Neuropil, Neuropils, Stack
+from ..model import LabelField, Neuropil, Neuropils, Source, Stack
 from ..model.stack import check_channel
 from ..numerics.census import census
 from . import segments
@@ -118,6 +118,7 @@ def read_labels(
     layers = _voxels(path, header, slice(None))
     with reading(path, "a label field"):
         own, provenance = segments.from_fields(header.fields)
+        review = segments.review_from(header.fields)
         data = segments.merge_layers(layers, header.fields, path) if layered else _unsigned(layers[0], path)
     values = census(data)
     if len(values) > MOST_LABELS or (len(values) > 60 and not header.holds_labels and _is_grainy(data)):
@@ -125,7 +126,7 @@ def read_labels(
             f"{path} has {len(values):,} values, and seems a grey image, not labels. Choose the label file."
         )
     neuropils = _renamed(own, names) if names else own
-    return LabelField(data, header.grid, neuropils.including(values), provenance, str(path))
+    return LabelField(data, header.grid, neuropils.including(values), provenance, str(path), review)
 
 
 def neuropils_of(path: Path, names: Neuropils | None = None) -> Neuropils:
@@ -133,6 +134,13 @@ def neuropils_of(path: Path, names: Neuropils | None = None) -> Neuropils:
     with reading(path, "a label field"):
         own, _ = segments.from_fields(describe(path).fields)
     return _renamed(own, names) if names else own
+
+
+def is_approved(path: Path) -> bool:
+    """Whether the user has approved the labels, from their header alone."""
+    with reading(path, "a label field"):
+        _, provenance = segments.from_fields(describe(path).fields)
+    return any(one.source == Source.APPROVED for one in provenance.values())
 
 
 def refuse_overwriting(output: Path, inputs: Iterable[Path | None]) -> None:

@@ -10,6 +10,7 @@ from ..errors import VibError
 from ..numerics.census import census
 from .grid import Grid
 from .neuropils import Neuropils
+from .review import Decision, Stretch
 
 
 class Source(StrEnum):
@@ -34,13 +35,17 @@ class Provenance:
 
 @dataclass(frozen=True, eq=False)
 class LabelField:
-    """Unsigned whole numbers (z, y, x), 0 outside all neuropils. `provenance` goes by voxel value."""
+    """Unsigned whole numbers (z, y, x), 0 outside all neuropils. `provenance` goes by voxel value.
+
+    `review` lists the places at which automatic labels should be looked at, with what was decided there.
+    """
 
     data: np.ndarray
     grid: Grid
     neuropils: Neuropils
     provenance: Mapping[int, Provenance] = field(default_factory=dict)
     name: str = "The label field"
+    review: tuple[Stretch, ...] = ()
 
     def __post_init__(self) -> None:
         if self.data.shape != self.grid.shape:
@@ -53,6 +58,10 @@ class LabelField:
 
     def provenance_of(self, value: int) -> Provenance:
         return self.provenance.get(value, Provenance())
+
+    @property
+    def unreviewed(self) -> list[Stretch]:
+        return [stretch for stretch in self.review if stretch.decision == Decision.OPEN]
 
     def fitted_to(self, grid: Grid, stack_name: str) -> "LabelField":
         """These labels on their stack's grid, voxel for voxel, or an error if they belong elsewhere.
@@ -92,4 +101,4 @@ class LabelField:
     def moved(self, data: np.ndarray, grid: Grid) -> "LabelField":
         """The same neuropils on other voxels, where slice numbers no longer mean anything."""
         provenance = {value: replace(old, drawn_slices=frozenset()) for value, old in self.provenance.items()}
-        return replace(self, data=data, grid=grid, provenance=provenance)
+        return replace(self, data=data, grid=grid, provenance=provenance, review=())

@@ -43,6 +43,9 @@ class Layout:
     def automatic_labels(self, brain: str) -> Path:
         return self.results / "labels" / f"{file_name(brain)}.nrrd"
 
+    def doubt(self, brain: str) -> Path:
+        return self.results / "doubt" / f"{file_name(brain)}.nrrd"
+
     def transform(self, brain: str, method: str) -> Path:
         return self.results / "transforms" / method / f"{file_name(brain)}.npz"
 

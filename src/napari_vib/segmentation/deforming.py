@@ -14,7 +14,8 @@ from ..registration.grey.pyramid import Level
 from .scene import Scene
 
 # Steps, resistance to bending, and resistance to moving at all. After a warp, little is left to find.
-_AFTER_AFFINE, _AFTER_WARP = (7, 30.0, 0.02), (3, 800.0, 15.0)
+_AFTER_AFFINE, _AFTER_WARP = (7, 30.0, 0.02), (4, 200.0, 4.0)
+_LEAST_MOVE = 0.3  # nodes; after a warp, a smaller move is more often noise than not
 
 
 def deform(scene: Scene, transform: Transform, freedom: Mapping[int, float], *, warped: bool) -> Transform:
@@ -54,4 +55,6 @@ def deform(scene: Scene, transform: Transform, freedom: Mapping[int, float], *, 
             field, Forces(pull * weight - anchor * field, stiffness), bending, 20 if warped else 30
         )
         field += np.clip(velocity, -0.7, 0.7, out=velocity)
-    return scene.moved(transform, field)
+    if warped:
+        field *= np.clip(np.linalg.norm(field, axis=0) / _LEAST_MOVE - 1, 0, 1)
+    return scene.moved(transform, field) if field.any() else transform

@@ -1,4 +1,4 @@
-"""An atlas and a specimen side by side, on the atlas's voxels, each as grey values and as a field of edges."""
+"""An atlas and a specimen side by side on the atlas's voxels, as grey values and as fields of edges."""
 
 from dataclasses import replace
 from functools import cached_property

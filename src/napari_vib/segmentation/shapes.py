@@ -140,7 +140,7 @@ def _span(grid: Grid, points: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 
 
 def _surroundings(stack: Stack, work: Grid, size: float) -> np.ndarray:
-    """The stack on the working grid; beyond its edge, where a border would seem to be, it goes on as it ends."""
+    """The stack on the working grid. Beyond its edge it goes on as it ends, so no border appears there."""
     grid, spacing = stack.grid, np.array(stack.grid.spacing)
     start, stop = _span(grid, work.to_world(work.corners))
     factors = np.clip(size // spacing, 1, stop - start).astype(int)

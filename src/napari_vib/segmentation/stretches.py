@@ -31,7 +31,7 @@ def rank_stretches(
                 if verdict.present
                 else "missing, though its neighbours are there"
             )
-            found.append(Stretch(neuropil.name, tuple(voxel.tolist()), float(score), reason))
+            found.append(Stretch(neuropil.name, tuple(voxel.tolist()), round(float(score), 3), reason))
     chosen: list[Stretch] = []
     for stretch in sorted(found, key=lambda one: -one.doubt):
         if sum(other.neuropil == stretch.neuropil for other in chosen) < _MOST_PER_NEUROPIL:
@@ -69,5 +69,5 @@ def _of_outlines(labels: LabelField, doubt: Doubt) -> list[Stretch]:
         ):
             continue
         reason = max(doubt.reasons, key=lambda name: np.average(doubt.reasons[name][inside], weights=weights))
-        stretches.append(Stretch(neuropil.name, tuple(voxel.tolist()), float(scores[cell]), reason))
+        stretches.append(Stretch(neuropil.name, tuple(voxel.tolist()), round(float(scores[cell]), 3), reason))
     return stretches

@@ -37,6 +37,11 @@ class Segmentation:
     def doubt(self) -> Doubt:
         return estimate_doubt(self.labels, self._fit, self._dissent)
 
+    @property
+    def for_review(self) -> LabelField:
+        """The labels, with the review list in them."""
+        return replace(self.labels, review=tuple(self.review))
+
     @cached_property
     def review(self) -> list[Stretch]:
         """The doubtful stretches of outline, worst first."""
@@ -52,6 +57,7 @@ def segment(
     *atlases: Atlas,
     stages: Collection[str] = STAGES,
     keep: LabelField | None = None,
+    locked: Collection[int] = (),
     transforms: Sequence[Transform | None] = (),
 ) -> Segmentation:
     """The atlases' neuropils on the first channel of `stack`, under the first atlas's voxel values.
@@ -61,8 +67,10 @@ def segment(
     stages
         Which of `STAGES` to run. The affine always is.
     keep
-        Labels of this stack. Their list is used, and what is drawn, approved or absent in them stays as it
-        is. transforms
+        Labels of this stack. Their list is used, and what is drawn, approved or absent in them stays.
+    locked
+        Further values of `keep` that stay.
+    transforms
         From the stack to each atlas, where they are known already.
 
     Raises
@@ -77,7 +85,7 @@ def segment(
             f"Labelling takes 1 to {MOST_ATLASES} atlases, not {len(atlases)}. Choose the best ones."
         )
     keep = keep.fitted_to(stack.grid, stack.name) if keep else None
-    hers = _hers(keep) if keep else {}
+    hers = _hers(keep, locked) if keep else {}
     fits = _fits(stack, atlases, "warp" in stages, transforms)
     neuropils = _all_neuropils(keep.neuropils if keep else Neuropils(), fits)
     spread = _variability(fits, neuropils)
@@ -183,14 +191,16 @@ def _judged(fit: Fit, first: Fit) -> dict[int, Presence]:
     )
 
 
-def _hers(labels: LabelField) -> dict[int, Provenance]:
+def _hers(labels: LabelField, locked: Collection[int]) -> dict[int, Provenance]:
     """What is drawn, approved or marked absent. A neuropil that is only listed is still to be labelled."""
     filled = census(labels.data)
     found = {one.value: labels.provenance_of(one.value) for one in labels.neuropils}
     return {
         value: one
         for value, one in found.items()
-        if one.source == Source.ABSENT or (value in filled and one.source != Source.AUTOMATIC)
+        if value in locked
+        or one.source == Source.ABSENT
+        or (value in filled and one.source != Source.AUTOMATIC)
     }
 
 

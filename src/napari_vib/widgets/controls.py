@@ -80,6 +80,11 @@ def confirmed(parent: QWidget, text: str) -> bool:
     return ask(parent, text, ANSWER.Yes | ANSWER.Cancel, ANSWER.Cancel) == ANSWER.Yes
 
 
+def open_dock(viewer: Any, name: str) -> tuple[Any, Any]:
+    """One of this plugin's docks, as its frame and its widget; a tab beside the others."""
+    return viewer.window.add_plugin_dock_widget("napari-vib", name, tabify=True, area="right")
+
+
 def dropped_paths(event: Any) -> list[Path]:
     return [Path(url.toLocalFile()) for url in event.mimeData().urls() if url.isLocalFile()]
 

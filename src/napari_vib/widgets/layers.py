@@ -52,7 +52,12 @@ def channel_layers(stack: Stack, name: str, stain: int = 1) -> list[LayerData]:
 
 
 def labels_layer(labels: LabelField, name: str, **options: Any) -> LayerData:
-    known = {"grid": labels.grid, "neuropils": labels.neuropils, "provenance": labels.provenance}
+    known = {
+        "grid": labels.grid,
+        "neuropils": labels.neuropils,
+        "provenance": labels.provenance,
+        "review": labels.review,
+    }
     metadata = {KEY: known | {"extents": census(labels.data)}}
     look = {
         "name": name,
@@ -113,7 +118,7 @@ def to_labels(data: Any, state: dict[str, Any]) -> LabelField:
     }
     neuropils = known.get("neuropils", Neuropils()).including(extents)
     voxels = voxels.astype(np.min_scalar_type(max((one.value for one in neuropils), default=0)), copy=False)
-    return LabelField(voxels, grid, neuropils, provenance, f"'{state['name']}'")
+    return LabelField(voxels, grid, neuropils, provenance, f"'{state['name']}'", known.get("review", ()))
 
 
 def _micrometres(unit: Any) -> float:

@@ -1,9 +1,11 @@
 """Labels for each brain: the user's own, or else the template's carried over."""
 
+from contextlib import suppress
 from dataclasses import replace
 from itertools import count
 from pathlib import Path
 
+import numpy as np
 from pydantic import Field
 
 from ... import io, progress
@@ -23,6 +25,39 @@ class Parameters(Entry):
         title="Label automatically",
         description="Carry the template's labels onto each brain that has none. Yours are never replaced.",
     )
+    helpers: int = Field(
+        2,
+        ge=0,
+        le=8,
+        title="Approved brains to help",
+        description="Up to this many serve as further atlases. Each takes as long as the template.",
+    )
+
+
+def approved_brains(study: Study) -> list[Brain]:
+    """Those that serve as atlases beside the template."""
+    found: list[Brain] = []
+    most = STEP.parameters(study).helpers
+    for brain in study.brains:
+        if len(found) < most and brain.stack != study.reference.stack and (path := study.own_labels(brain)):
+            with suppress(VibError):  # the brain's own jobs report that
+                found += [brain] * (brain.stack.is_file() and io.is_approved(path))
+    return found
+
+
+def atlases(study: Study, helpers: list[Brain]) -> list[Atlas]:
+    labels = study.read_template_labels()
+    if labels is None:
+        raise VibError(f"{study.reference.stack} has no labels yet. Label the template first.")
+    found = [Atlas(study.read_template(), labels)]
+    for brain in helpers:
+        with suppress(VibError):
+            found.append(
+                Atlas(
+                    study.read_stack(brain, study.channel), study.read_labels(study.labels_of(brain), brain)
+                )
+            )
+    return found
 
 
 def adopt_edited_labels(study: Study, ledger: Ledger) -> None:
@@ -60,45 +95,57 @@ def _check_job(study: Study, brain: Brain) -> Job:
         )
         wanted = rows[: len(template.neuropils)] if template else rows
         lacking = [row.neuropil for row in wanted if row.source == UNLABELLED]
+        notes = {
+            "summary": "own labels",
+            "unreviewed": len(labels.unreviewed),
+            "approved": io.is_approved(path),
+        }
         if not lacking:
-            return Result(notes={"summary": "own labels"})
+            return Result(notes=notes)
         names = ", ".join(lacking[:5]) + f" and {len(lacking) - 5} more" * (len(lacking) > 5)
         caution = f"{brain.name} is to be labelled again: it lacks {names}."
-        return Result(notes={"summary": f"lacks {len(lacking)}", "lacking": lacking, "caution": caution})
+        return Result(
+            notes=notes | {"summary": f"lacks {len(lacking)}", "lacking": lacking, "caution": caution}
+        )
 
     source = study.own_labels(study.reference)
     inputs = {"stack": brain.stack, "labels": path, "names": study.names, "template labels": source}
     return Job("label-check", brain.name, f"Checking the labels of {brain.name}", work, inputs, brain.options)
 
 
-def _automatic_job(study: Study, brain: Brain, source: Path) -> Job:
+def _automatic_job(study: Study, brain: Brain, source: Path, helpers: list[Brain]) -> Job:
     def work(_: StateOf) -> Result:
-        template_labels = study.read_labels(source, study.reference)
         transform = io.read_transform(study.layout.transform(brain.name, "warp"))
-        with progress.part(0, 0.8):
-            atlas = Atlas(study.read_template(), template_labels)
-            labels = segment(study.read_stack(brain, study.channel), atlas, transforms=[transform]).labels
-        path = study.layout.automatic_labels(brain.name)
+        with progress.part(0, 0.7):
+            result = segment(
+                study.read_stack(brain, study.channel), *atlases(study, helpers), transforms=[transform]
+            )
+        path, doubt = study.layout.automatic_labels(brain.name), study.layout.doubt(brain.name)
+        io.write(doubt, result.doubt.as_stack(np.uint8))
         _adopt(study, brain)  # she may have saved it during this run
-        io.write(path, labels, sealed=True)
-        return Result([path], {"summary": "automatic"})
+        io.write(path, result.for_review, sealed=True)
+        return Result([path, doubt], {"summary": "automatic", "unreviewed": len(result.review)})
 
     fit = fit_job(study, brain, "warp")
     inputs = {**fit.inputs, "template labels": source, "names": study.names}
-    return Job("label", brain.name, f"Labelling {brain.name}", work, inputs, {"version": 1}, needs=[fit])
+    for one in helpers:
+        files = {"stack": one.stack, "labels": study.labels_of(one), "scissors": study.mask(one)}
+        inputs |= {f"{role} of {one.name}": path for role, path in files.items()}
+    settings = {"version": 2, "approved brains": [one.options for one in helpers]}
+    return Job("label", brain.name, f"Labelling {brain.name}", work, inputs, settings, needs=[fit])
 
 
 def _plan(study: Study, parameters: Parameters) -> list[Job]:
-    source, jobs = study.own_labels(study.reference), []
+    source, helpers, jobs = study.own_labels(study.reference), approved_brains(study), []
     for brain in study.brains:
         if study.own_labels(brain):
             jobs.append(_check_job(study, brain))
         elif parameters.automatic and source:
-            jobs.append(_automatic_job(study, brain, source))
+            jobs.append(_automatic_job(study, brain, source, helpers))
     return jobs
 
 
-STEP = Step(
+STEP: Step[Parameters] = Step(
     "label",
     "Names the neuropils in each brain. Click a brain to see it, and double-click to edit.",
     Parameters,

@@ -44,7 +44,13 @@ def _brain_job(study: Study, brain: Brain, labelled: Job, parameters: Parameters
         write_text(
             path,
             json.dumps(
-                {"volumes": volumes, "pictures": pictures, "grid": str(labels.grid), "colors": colors}
+                {
+                    "volumes": volumes,
+                    "pictures": pictures,
+                    "grid": str(labels.grid),
+                    "colors": colors,
+                    "unreviewed": labels.unreviewed,
+                }
             ),
         )
         return Result([path], {"summary": f"{sum(row.volume_um3 is not None for row in volumes)} neuropils"})

@@ -34,6 +34,7 @@ class Settings:
     use_image: bool = True
     solid: bool = False
     outlines: bool = False
+    carry: bool = True
 
 
 class Bench(QObject):
@@ -43,7 +44,7 @@ class Bench(QObject):
     closing = Signal()
     changed = Signal()  # the tool, the settings, the current neuropil, locks, or the proposal
     said = Signal(str, str)
-    looked_at = Signal(object)  # a voxel to show
+    looked_at = Signal(object)  # a slice or a voxel to show
 
     def __init__(self, parent: QObject) -> None:
         super().__init__(parent)
@@ -51,6 +52,7 @@ class Bench(QObject):
         self.settings, self.worker = Settings(), Worker(self)
         self.tool: Tool | None = None
         self.value = 0
+        self.stretch: int | None = None  # the one under review
         self.proposal: tuple[str, Plane | None] | None = None
         self._texture: tuple[object, Texture] | None = None
         self.worker.failed.connect(self.complain)
@@ -77,7 +79,7 @@ class Bench(QObject):
         name = self.document and (old := self.editor.neuropils.with_value(self.value)) and old.name
         spacing = self.document and self.editor.grid.spacing
         self.close()
-        self.document, editor = document, document.editor
+        self.document, self.stretch, editor = document, None, document.editor
         document.start()
         document.failed.connect(self.complain)
         editor.list_changed.connect(self._keep_a_neuropil)
@@ -118,13 +120,17 @@ class Bench(QObject):
                 self.tool.readjust()
         self.changed.emit()
 
-    def texture(self, plane: Plane) -> Texture:
+    @property
+    def image(self) -> Any:
         if self.document is None or self.document.image is None:
-            raise VibError("This tool needs an image of the labels' size. Close the labels, and choose one.")
+            raise VibError("This needs an image of the labels' size. Close the labels, and choose one.")
+        return self.document.image
+
+    def texture(self, plane: Plane) -> Texture:
         key = plane, self.settings.grain
         if self._texture is None or self._texture[0] != key:
             grain = np.maximum(self.settings.grain / plane.flatten(self.editor.grid.spacing), 0.4)
-            self._texture = key, Texture(np.asarray(plane.of(self.document.image)), grain)
+            self._texture = key, Texture(np.asarray(plane.of(self.image)), grain)
         return self._texture[1]
 
     def paint(self, plane: Plane, region: Region, *, subtract: bool) -> None:

@@ -237,6 +237,7 @@ class Canvas(QObject):
             "grid": editor.grid,
             "neuropils": editor.neuropils,
             "provenance": editor.provenance,
+            "review": editor.review,
         }
 
     def _show_state(self) -> None:

@@ -16,7 +16,7 @@ from ...editing import Plane
 from ..controls import Message, button, row
 from ..icons import icon, ink
 from ..tasks import ProgressRow
-from . import commands
+from . import commands, reviewing
 from .bench import Bench
 from .canvas import FILLED_OPACITY, Canvas
 from .document import Document
@@ -37,6 +37,7 @@ class EditorDock(QWidget):
 
     next_wanted = Signal()
     closed = Signal()
+    ready = Signal()
 
     def __init__(self, napari_viewer: Any) -> None:
         super().__init__()
@@ -44,7 +45,7 @@ class EditorDock(QWidget):
         self.canvas: Canvas | None = None
         bench = self.bench
         self.saving = Saving(self, bench)
-        self.start_panel, self.list = StartPanel(napari_viewer, self._start), NeuropilList(bench)
+        self.start_panel, self.list = StartPanel(napari_viewer, self.start), NeuropilList(bench)
         self.tools, self.views = ToolPanel(bench, self.act), ViewPanel(bench, napari_viewer, self.act)
         self._title, self.pointed, self.message = QElidingLabel(), QElidingLabel(), Message()
         self._title.setStyleSheet("font-weight: bold")
@@ -93,6 +94,7 @@ class EditorDock(QWidget):
 
         bench.said.connect(lambda text, color: self.message.say(text or " ", color))
         bench.changed.connect(self._refresh)
+        bench.opened.connect(lambda: reviewing.Follower(bench))
         bench.closing.connect(self._detach)
         bench.looked_at.connect(self._look_at)
         bench.worker.busy_changed.connect(self._refresh)
@@ -119,6 +121,7 @@ class EditorDock(QWidget):
             "M": lambda _: self.list.add_neuropil(),
             "N": lambda _: self._save_and_next(),
         }
+        keys |= {"J": lambda _: reviewing.go_on(self.bench), "Y": lambda _: reviewing.accept(self.bench)}
         self.canvas = canvas = Canvas(self.bench, self.viewer, layer, KEYS | keys)
         canvas.pointed.connect(self._show_pointed)
         canvas.clicked.connect(self._lead_side_views)
@@ -132,6 +135,7 @@ class EditorDock(QWidget):
         if window := self.window():
             window.installEventFilter(self)
         self.bench.take(self.bench.tool or (Tool if document.editor.boxes else Brush)(self.bench))
+        self.ready.emit()
         if version := document.recovered:
             self.bench.say(
                 f"Unsaved work from {version.time:%d %b, %H:%M} is back. Undo returns to the saved labels."
@@ -176,7 +180,7 @@ class EditorDock(QWidget):
         ):  # the dock was closed
             self.close_document(can_stay=False)
 
-    def _start(self, image: Any, layer: Any, make: Callable[[], Document]) -> None:
+    def start(self, image: Any, layer: Any, make: Callable[[], Document]) -> None:
         self.next.hide()
         self.saving.in_study = False
         self.bench.worker.start(make, lambda document: self.open(document, image, layer), "Opening")
@@ -202,9 +206,15 @@ class EditorDock(QWidget):
         else:
             self.next_wanted.emit()
 
-    def _look_at(self, place: Plane) -> None:
+    def _look_at(self, place: Plane | np.ndarray) -> None:
+        """A slice, or a voxel to close in on."""
         if self.canvas:
-            self.canvas.look_at(place)
+            if not isinstance(place, Plane):
+                grid, camera = self.bench.editor.grid, self.viewer.scene.camera
+                camera.zoom = max(
+                    camera.zoom, 4 * min(self.viewer.canvas.size) / max(np.multiply(grid.shape, grid.spacing))
+                )
+            self.canvas.look_at(place, centre=not isinstance(place, Plane))
 
     def _lead_side_views(self, voxel: np.ndarray) -> None:
         """Other directions of view go through the place where she last clicked."""

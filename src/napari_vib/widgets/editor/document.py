@@ -16,6 +16,7 @@ from ...editing import Editor, listing
 from ...editing.filters import blur
 from ...editing.keeping import Keeper, Version
 from ...model import LabelField, Neuropils
+from ...segmentation import Atlas
 from ..tasks import explain
 
 AUTOSAVE_SECONDS = 15.0
@@ -50,6 +51,8 @@ class Document(QObject):
         super().__init__()
         self.title, self.editor, self.image, self.keeper = title, Editor(labels), image, keeper
         self._template, self._saved = template, None if unsaved else self.editor.history.mark
+        self.atlases: Callable[[], list[Atlas]] | None = None  # these two come with a study
+        self.doubt_file: Path | None = None
         self._autosaved = self.editor.revision
         self._writer = ThreadPoolExecutor(1, "napari-vib saving")  # one file after the other, in order
         self.recovered: Version | None = keeper.recover()

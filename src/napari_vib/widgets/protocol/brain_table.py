@@ -16,7 +16,7 @@ from .session import Session
 COLORS = {Stage.DONE: GOOD, Stage.FAILED: BAD, Stage.STALE: DOUBTFUL, Stage.WAITING: MUTED}
 _WORDS = {Stage.WAITING: "to do", Stage.STALE: "out of date"}
 # The average has no job per brain; a brain is in it if it is registered.
-_SHOWN_FOR = {"average": "register"}
+_SHOWN_FOR = {"average": "register", "review": "label"}
 
 
 class BrainTable(QTableWidget):
@@ -59,7 +59,7 @@ class BrainTable(QTableWidget):
         if obstacle := self._session.obstacles.get(brain.name):
             return State(Stage.FAILED, obstacle)
         study = self._session.study
-        if self._step in ("study", "label") and study and has_autosave(study.drawn_labels(brain)):
+        if self._step in ("study", "label", "review") and study and has_autosave(study.drawn_labels(brain)):
             caution = f"{brain.name} has unsaved work. Open it in the Label step to get it back."
             return State(Stage.WAITING, notes={"summary": "unsaved work", "caution": caution})
         if states is None:
@@ -77,6 +77,10 @@ class BrainTable(QTableWidget):
             cautions = " ".join(state.notes.get("caution", "") for state in states.values()).strip()
             notes = {"summary": partly and f"{done} of {len(states)} steps", "caution": cautions}
             return State(overall.stage, overall.reason, notes)
+        if self._step == "review" and (state := states.get("label")) and state.stage == Stage.DONE:
+            left, approved = state.notes.get("unreviewed"), state.notes.get("approved")
+            word = f"{left} to review" if left else "approved" if approved else "nothing open"
+            return State(Stage.STALE if left else Stage.DONE, notes={"summary": word})
         return states.get(_SHOWN_FOR.get(self._step, self._step))
 
     def paintEvent(self, event: Any) -> None:

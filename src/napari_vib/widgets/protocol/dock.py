@@ -18,12 +18,16 @@ from .brain_table import BrainTable
 from .scissors_page import ScissorsPage
 from .session import Session
 from .showcase import Showcase
-from .step_pages import PAGES, StepPage
+from .step_pages import PAGES, ReviewPage, StepPage
 from .study_page import StudyPage
 from .wizard import Wizard
 
 _SUMMARIES = {"study": "Drop your stacks in, then choose the stain channel and a template."}
 _SUMMARIES["prepare"] = "Optional: cut debris away. Your files stay as they are."
+_SUMMARIES["review"] = (
+    "Accept or correct the outlines that are most likely wrong. Approved brains help to label others."
+)
+_EDITING = "label", "review"
 _SUMMARIES |= {step.name: step.summary for step in STEPS}
 
 
@@ -39,6 +43,8 @@ class ProtocolDock(QWidget):
             self.pages[step.name] = PAGES.get(step.name, StepPage)(
                 self.session, lambda: self.table.selected, step
             )
+            if step.name == "label":
+                self.pages["review"] = ReviewPage(self.session, lambda: self.table.selected)
 
         self._title, self._summary, self.message = (
             QElidingLabel(),
@@ -91,6 +97,10 @@ class ProtocolDock(QWidget):
         self.pages["study"].template_wanted.connect(self._show_template)
         self.pages["label"].edit_wanted.connect(self.wizard.edit)
         self.table.doubleClicked.connect(lambda: self.step == "label" and self.pages["label"].edit.click())
+        self.pages["review"].review_wanted.connect(partial(self.wizard.edit, review=True))
+        self.table.doubleClicked.connect(
+            lambda: self.step == "review" and self.pages["review"].review.click()
+        )
         self.wizard.opened.connect(self._select)
         self.wizard.ended.connect(self._back_from_editor)
         self.session.told.connect(lambda text: self._tell(text, MUTED))
@@ -104,8 +114,8 @@ class ProtocolDock(QWidget):
         return self._settled.isActive() or any(worker.busy for worker in workers)
 
     def go_to(self, step: str) -> None:
-        if step != "label" and not self.wizard.end():
-            step = "label"
+        if step not in _EDITING and not self.wizard.end():
+            step = self.step
         self.step = step
         self.table.show_step(step)
         for name, page in self.pages.items():
@@ -132,7 +142,8 @@ class ProtocolDock(QWidget):
         study, status = self.session.study, self.session.status
         if not (study and study.brains):
             return ["study"]
-        by_hand = "study", "prepare", "label", self.step
+        by_hand = ["study", "prepare", "label", self.step]
+        by_hand += ["review"] * any(state.notes.get("unreviewed") for state in status.of_step("label"))
         return [name for name in self.pages if name in by_hand or not status.brains or status.of_step(name)]
 
     def _walk(self, by: int) -> None:
@@ -209,7 +220,7 @@ class ProtocolDock(QWidget):
             tab.setText(f"{number}  {name.capitalize()}" if name == self.step else str(number))
             tab.setChecked(name == self.step)
             tab.setEnabled(has_brains or name == "study")
-            tab.setMaximumWidth(1000 if name == self.step else 32)
+            tab.setMaximumWidth(1000 if name == self.step else 28)
         self.previous.setEnabled(self.step != steps[0])
         self.next.setEnabled(self.step != steps[-1])
         self.run_all.setEnabled(has_brains and not running)
@@ -222,7 +233,7 @@ class ProtocolDock(QWidget):
         elif state.stage == Stage.FAILED:
             self.message.say(state.reason)
         else:
-            stale = f"Out of date: {state.reason}." * (state.stage == Stage.STALE)
+            stale = f"Out of date: {state.reason}." * bool(state.reason)
             self.message.say(stale or state.notes.get("caution", ""), DOUBTFUL)
         again = self.session.status.to_label_again if self.step not in ("study", "prepare") else []
         self.label_again.setVisible(bool(again))

@@ -117,4 +117,26 @@ class LabelPage(StepPage):
             self.edit_wanted.emit(study.reference)
 
 
+class ReviewPage(QWidget):
+    review_wanted = Signal(object)
+
+    def __init__(self, session: Session, selected: Callable[[], list[Brain]]) -> None:
+        super().__init__()
+        self._session, self._selected = session, selected
+        self.review = button(
+            "Review…", self._review, "Walk through this brain's doubtful outlines, and go on from there"
+        )
+        layout = QVBoxLayout(self)
+        layout.setContentsMargins(0, 0, 0, 0)
+        layout.addWidget(self.review)
+
+    def refresh(self) -> None:
+        brains = self._selected()
+        state = self._session.status.brains.get(brains[0].name, {}).get("label") if brains else None
+        self.review.setEnabled(bool(state and state.stage == Stage.DONE))
+
+    def _review(self) -> None:
+        self.review_wanted.emit(self._selected()[0])
+
+
 PAGES = {"label": LabelPage, "measure": MeasurePage}

@@ -59,6 +59,7 @@ def _done(states: Mapping[str, State], step: str) -> bool:
 OF_BRAIN: dict[str, Callable[[Study, Brain, Status], list[LayerData]]] = {
     "study": _stack,
     "label": _labelled,
+    "review": _labelled,
     "register": _registered,
     "measure": _labelled,
 }

@@ -11,6 +11,8 @@ from ...editing.keeping import Keeper
 from ...editing.listing import following
 from ...model import LabelField, Neuropils
 from ...protocol import Brain, Recording, Study
+from ...protocol.steps import label
+from ..controls import open_dock
 from ..editor.document import Document
 from ..editor.side_views import Guide
 from ..layers import LayerData, image_layer
@@ -28,23 +30,25 @@ class Wizard(QObject):
         self.editor: Any = None
         self._current: Recording | None = None
         self._layers: list[Any] = []
+        self._reviewing = False
 
     @property
     def active(self) -> bool:
         return self._current is not None
 
-    def edit(self, recording: Recording) -> None:
+    def edit(self, recording: Recording, *, review: bool = False) -> None:
         """A brain, or the template."""
         study = self._session.study
-        frame, editor = self._viewer.window.add_plugin_dock_widget(
-            "napari-vib", "Label editor", tabify=True, area="right"
-        )
+        frame, editor = open_dock(self._viewer, "Label editor")
         if editor is not self.editor:
             self.editor = editor
             editor.next_wanted.connect(self._next)
             editor.closed.connect(self._closed)
         if study is None or not editor.saving.may_close():
             return
+        self._reviewing = review
+        if review:
+            frame, _ = open_dock(self._viewer, "Auto-segment")
         frame.show()
         frame.raise_()
         editor.bench.worker.start(partial(_load, study, recording), partial(self._open, recording), "Opening")
@@ -84,7 +88,7 @@ class Wizard(QObject):
         if not self.active:
             return
         if brain := self._following():
-            self.edit(brain)
+            self.edit(brain, review=self._reviewing)
         else:
             self.end()
 
@@ -122,5 +126,11 @@ def _load(study: Study, recording: Recording) -> tuple[Document, LayerData, Guid
     document = Document(
         name, following(labels, wanted) if wanted else labels, stack.data[0], keeper, template=wanted
     )
+    if template and isinstance(recording, Brain):
+        others = [one for one in label.approved_brains(study) if one.name != recording.name]
+        document.atlases, document.doubt_file = (
+            partial(label.atlases, study, others),
+            study.layout.doubt(recording.name),
+        )
     guide = Guide(study.read_template(), template) if template else None
     return document, image_layer(stack, io.stem(recording.stack)), guide

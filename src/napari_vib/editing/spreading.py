@@ -1,0 +1,46 @@
+"""Carrying a correction from one slice into its neighbours, ever weaker."""
+
+import numpy as np
+
+from .drawn import Drawn
+from .editor import Editor
+from .filters import signed_distance
+from .history import Action
+from .patches import Patch, Plane, Region, corner, union, widened, within
+
+_FEWEST_SLICES, _MOST_SLICES = 3, 15
+
+
+def spread_correction(editor: Editor, action: Action) -> list[Patch]:
+    """The moves of the outlines in the editor's last action, fading over the slices around its own.
+
+    It stops at a slice in which that neuropil was drawn, and takes no voxel that was drawn for another.
+    """
+    if action.plane is None or not action.deltas:
+        return []
+    (axis, at), spacing = action.plane, np.array(editor.grid.spacing)
+    changed = union(delta.box for delta in action.deltas)
+    width = min((part.stop - part.start) * spacing[own] for own, part in enumerate(changed) if own != axis)
+    box = widened(changed, np.where(np.arange(3) == axis, 0, width / spacing + 2), editor.grid.shape)
+    across, flat = box[:axis] + box[axis + 1 :], action.plane.flatten(spacing)
+    old, new = (Plane(axis, 0).of(part) for part in (editor.before(action.deltas, box), editor.data[box]))
+    drawn, patches = Drawn(editor.labels, editor.boxes), []
+
+    def depth(mask: np.ndarray) -> np.ndarray:
+        return signed_distance(mask, flat).clip(-width, width)
+
+    for value in np.unique(np.where(new > 0, new, old)[old != new]).tolist():
+        move = depth(new == value) - depth(old == value)
+        reach = int(np.clip(2 * np.abs(move).max() / spacing[axis], _FEWEST_SLICES, _MOST_SLICES))
+        for direction in (-1, 1):
+            for distance in range(1, reach + 1):
+                plane = Plane(axis, at + direction * distance)
+                if not 0 <= plane.at < editor.grid.shape[axis] or plane in drawn.all_slices(value):
+                    break
+                was = plane.of(editor.data)[across] == value
+                now = depth(was) + np.cos(np.pi / 2 * distance / (reach + 1)) ** 2 * move > 0
+                region = Region.of((now != was) & ~drawn.voxels(plane, across), corner(across))
+                patches.append(
+                    plane.patch(region, now[within(region.box, across)] * editor.data.dtype.type(value))
+                )
+    return patches

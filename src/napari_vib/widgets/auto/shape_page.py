@@ -1,0 +1,77 @@
+"""Finding where a drawn or chosen shape belongs."""
+
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+
+import numpy as np
+from qtpy.QtCore import Signal
+from qtpy.QtWidgets import QCheckBox, QLabel, QVBoxLayout, QWidget
+
+from ...editing import Patch, Region
+from ...editing.patches import corner
+from ...errors import VibError
+from ...model import Stack
+from ...segmentation import shapes
+from ..controls import MUTED, NumberBox, button, row, text_label
+from ..editor.bench import Bench
+from ..editor.canvas import Canvas
+from ..editor.keys import Action
+
+_HELP = (
+    "Draw a rough outline with the lasso (L), or pick a neuropil (K). It is shifted and turned "
+    "to where the edges support it."
+)
+
+
+class ShapePage(QWidget):
+    """`scored` carries the score map: at each place of the shape's centre, how well it fits."""
+
+    scored = Signal(object)
+
+    def __init__(self, bench: Bench, act: Callable[[Action], None]) -> None:
+        super().__init__()
+        self._bench, self.search, self.solid = bench, NumberBox(), QCheckBox("The whole neuropil, in 3D")
+        self.search.setRange(0, 99_999)
+        self.search.setSingleStep(10)
+        self.search.setSuffix(" µm")
+        self.search.setSpecialValueText("Its own width")
+        self.place = button("Find its place", partial(act, self._place))
+        layout = QVBoxLayout(self)
+        layout.setContentsMargins(0, 0, 0, 0)
+        search = row(QLabel("Search within"), self.search, stretch=self.search)
+        for part in (text_label(_HELP, f"color: {MUTED}"), search, self.solid, self.place):
+            layout.addWidget(part)
+        layout.addStretch()
+
+    def _place(self, canvas: Canvas) -> None:
+        bench, plane = self._bench, None if self.solid.isChecked() else canvas.plane
+        bench.settle()
+        editor, neuropil, image = bench.editor, bench.neuropil, bench.image
+        box = editor.boxes.get(neuropil.value, (slice(0, 0),) * 3)
+        if plane:
+            box = (*box[: plane.axis], slice(plane.at, plane.at + 1), *box[plane.axis + 1 :])
+        shape, search = (
+            Region.of(editor.data[box] == neuropil.value, corner(box)),
+            self.search.value() or None,
+        )
+        if not shape.mask.size:
+            raise VibError(f"There is no {neuropil.name} here to place. Draw its outline first.")
+        found: list[Any] = []
+
+        def work() -> list[Patch]:
+            found.append(shapes.place(Stack(np.asarray(image), editor.grid), shape.mask, shape.box, search))
+            return [
+                Patch(*shape, 0),
+                Patch(*shapes.move(shape.mask, shape.box, found[0].transform), neuropil.value),
+            ]
+
+        def propose() -> None:
+            bench.propose("Place", plane)
+            bench.say(
+                "The score map is brightest where the shape's centre fits best. Apply or "
+                "discard its new place."
+            )
+            self.scored.emit(found[0].scores)
+
+        bench.compute("Searching", work, propose)

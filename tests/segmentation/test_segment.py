@@ -1,0 +1,111 @@
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from helpers import binned, dice
+from scipy.spatial.transform import Rotation
+
+import napari_vib as vib
+from napari_vib import Atlas, LabelField, Stack, Transform, synthetic
+from napari_vib.model import Affine, Provenance, Source
+from napari_vib.registration import carry_labels
+from napari_vib.segmentation.fusion import fuse
+
+
+@pytest.fixture(scope="module")
+def warp(brain, atlas):
+    return vib.register(brain.stack, atlas.image)
+
+
+def test_the_edge_stages_do_real_work_and_do_no_harm(brain, atlas, warp):
+    affine = vib.register(brain.stack, atlas.image, method="affine")
+
+    def error(transform, stages):
+        return 1 - dice(
+            vib.segment(brain.stack, atlas, stages=stages.split(), transforms=[transform]).labels.data,
+            brain.labels.data,
+        )
+
+    rough, localized, deformed = (
+        error(affine, stages) for stages in ("affine", "localize", "localize deform")
+    )
+    assert deformed < localized < rough and deformed < rough / 2
+    assert error(warp, "warp localize deform") <= error(warp, "warp")
+
+
+@pytest.mark.parametrize("kept", [0, 0.4])
+def test_an_erased_or_dimmed_neuropil_leads_the_review(brain, atlas, kept):
+    data = brain.stack.data[0].copy()
+    mask = brain.labels.data == atlas.labels.neuropils["fan_shaped_body"].value
+    data[mask] = data[mask] * kept
+    result = vib.segment(Stack(data, brain.stack.grid), atlas)
+    first = result.review[0]
+    assert first.neuropil == "fan_shaped_body" and mask[first.voxel]
+    assert [one.doubt for one in result.review] == sorted((one.doubt for one in result.review), reverse=True)
+
+
+def test_doubt_lies_on_the_outlines_and_is_higher_where_they_are_wrong(brain, atlas, warp):
+    result = vib.segment(brain.stack, atlas, transforms=[warp])
+    doubt, labels = result.doubt.as_stack().data[0], result.labels.data
+    wrong = labels != brain.labels.data
+    assert doubt.min() >= 0 and doubt.max() <= 1 and not doubt[labels == 0].any()
+    assert doubt[(doubt > 0) & wrong].mean() > 1.3 * doubt[(doubt > 0) & ~wrong].mean()
+
+
+def test_what_she_made_stays(brain, atlas, warp):
+    data = np.zeros_like(brain.labels.data)
+    data[20:30, 90:110, 90:110] = 40
+    neuropils = vib.Neuropils([vib.Neuropil(40, "EB"), vib.Neuropil(1, "noduli"), vib.Neuropil(2, "ME_R")])
+    keep = LabelField(data, brain.stack.grid, neuropils, {1: Provenance(Source.ABSENT)})
+    labels = vib.segment(brain.stack, atlas, keep=keep, transforms=[warp]).labels
+    assert np.array_equal(labels.data == 40, data == 40) and not (labels.data == 1).any()
+    assert [labels.provenance[value].source for value in (40, 1, 2)] == ["drawn", "absent", "automatic"]
+    assert len(labels.neuropils) == 18 and dice(labels.data == 2, brain.labels.data == 1) > 0.9
+
+
+def test_several_atlases_outvote_a_wrong_one_by_name(brain):
+    others = [synthetic.specimen(seed) for seed in (5, 6, 7)]
+    atlases = [Atlas(binned(one.stack), binned(one.labels)) for one in others]
+    wrong = replace(atlases[0].labels, data=np.roll(atlases[0].labels.data, 3, axis=1))
+    shifted = vib.Neuropils(replace(one, value=one.value + 20) for one in wrong.neuropils)
+    renumbered = replace(
+        atlases[1].labels,
+        data=np.where(atlases[1].labels.data, atlases[1].labels.data + 20, 0),
+        neuropils=shifted,
+    )
+    atlases[:2] = replace(atlases[0], labels=wrong), replace(atlases[1], labels=renumbered)
+    stack, truth = binned(brain.stack), binned(brain.labels).data
+    assert (
+        dice(vib.segment(stack, *atlases).labels.data, truth)
+        > 0.75
+        > dice(vib.segment(stack, atlases[0]).labels.data, truth)
+    )
+
+
+def test_the_likest_atlas_wins_and_one_that_lacks_a_neuropil_has_no_say():
+    one, two, none = (np.full((2, 2, 8), value, np.uint8) for value in (1, 2, 0))
+    left = np.array([[[0.9, 0.9, 0.3, 0.3]]], np.float32)
+    fused, _ = fuse([one, two], [left, left[..., ::-1]], np.ones((2, 3), bool))
+    assert fused[0, 0].tolist() == [1] * 4 + [2] * 4
+    known = np.array([[0, 1], [0, 0], [0, 0]], bool)
+    assert (
+        fuse([one, none, none], [left] * 3, known)[0].all()
+        and not fuse([one, none, none], [left] * 3, known | True)[0].any()
+    )
+
+
+@pytest.mark.parametrize("flat", [True, False])
+def test_a_displaced_shape_is_found_again(brain, flat):
+    grid, truth = brain.labels.grid, brain.labels.data == brain.labels.neuropils["antennal_lobe_r"].value
+    if flat:
+        truth &= (np.arange(len(truth)) == truth.sum(axis=(1, 2)).argmax())[:, None, None]
+    centre, matrix = grid.to_world(np.argwhere(truth).mean(axis=0)), np.eye(4)
+    matrix[:3, :3] = Rotation.from_rotvec([12, 0, 0], degrees=True).as_matrix()
+    matrix[:3, 3] = centre - matrix[:3, :3] @ centre + (0, 18, -14)
+    displaced = carry_labels(
+        Transform(grid, grid, (Affine(matrix),)), LabelField.from_array(truth.view(np.uint8), grid)
+    )
+    assert (
+        dice(displaced.data, truth) < 0.65
+        and dice(vib.localize(brain.stack, displaced, search=30).data, truth) > 0.9
+    )
