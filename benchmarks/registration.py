@@ -51,6 +51,7 @@ def any_pose(work, peers):
 def full_size(work, peers):
     show("job", "time", "memory")
     cases = specimens(work, "full")
+    register(cases[0], work)  # kernels compile once per installation
     for case in cases:
         cost = register(case, work)
         show(f"register {case.name}", f"{cost.seconds:.1f} s", f"{cost.gigabytes:.2f} GB")

@@ -7,7 +7,7 @@ from scipy.spatial.transform import Rotation
 
 import napari_vib as vib
 from napari_vib import Atlas, LabelField, Stack, Transform, synthetic
-from napari_vib.model import Affine, Provenance, Source
+from napari_vib.model import Affine, Displacement, Provenance, Source
 from napari_vib.registration import carry_labels
 from napari_vib.segmentation.fusion import fuse
 
@@ -109,3 +109,19 @@ def test_a_displaced_shape_is_found_again(brain, flat):
         dice(displaced.data, truth) < 0.65
         and dice(vib.localize(brain.stack, displaced, search=30).data, truth) > 0.9
     )
+
+
+def test_the_edge_stages_mend_a_neuropil_that_the_warp_has_misplaced(brain, atlas, warp):
+    value, nodes = atlas.labels.neuropils["antennal_lobe_r"].value, atlas.image.grid.binned(2)
+    centre = np.argwhere(atlas.labels.data == value).mean(axis=0) / 2
+    field = np.zeros((3, *nodes.shape), np.float32)
+    field[1] = 1.5 * np.exp(-np.sum((np.indices(nodes.shape).T - centre) ** 2, axis=-1).T / 100)
+    spoilt = replace(warp, parts=(*warp.parts, Displacement(field, nodes)))
+    before, after = (
+        dice(
+            vib.segment(brain.stack, atlas, stages=stages, transforms=[spoilt]).labels.data == value,
+            brain.labels.data == value,
+        )
+        for stages in (["warp"], ["warp", "localize", "deform"])
+    )
+    assert before < 0.88 and 1 - after < (1 - before) / 2

@@ -64,7 +64,8 @@ def land(specimen: Stack, template: Stack) -> Landing:
         raise FitFailed(
             f"{specimen.name} does not fit {template.name}: the best fit is {fit:.2f}, and "
             f"{least:.2f} is needed. Check that the channel holds the neuropil stain, that the voxel size is "
-            f"right ({specimen.grid}), and that both show the same kind of brain."
+            f"right ({specimen.grid}), and that both show the same kind of brain. "
+            "For a small part of a brain, crop the template to that part."
         )
     return best
 

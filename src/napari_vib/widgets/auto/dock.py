@@ -126,4 +126,4 @@ class AutoSegmentDock(QWidget):
         self._footer.setVisible(self.bench.proposal is None)
         self.next.setText(self.editor.next.text())
         self.next.setVisible(not self.editor.next.isHidden() and document is not None)
-        self.overlays.settle_scores()
+        self.overlays.follow_bench()

@@ -4,6 +4,7 @@ from functools import partial
 from typing import Any
 
 import numpy as np
+from napari.utils import Colormap
 from qtpy.QtCore import QTimer
 from qtpy.QtWidgets import QCheckBox, QHBoxLayout, QLabel, QWidget
 
@@ -11,18 +12,29 @@ from ... import io
 from ...edges import edge_information
 from ...editing import Plane
 from ...model import Stack
+from ...registration.grey.picture import Picture
 from ...segmentation.scene import outline_of
 from ..editor.dock import EditorDock
 from ..tasks import Worker
 
 _MAPS = {
-    "Doubt": ("inferno", "How likely each voxel of the automatic outlines is to be wrong"),
-    "Edges": ("green", "The edge information of this slice"),
-    "Variance": (
-        "magma",
-        "How uncertain the edge information is along the outlines. It does not tell wrong from right.",
-    ),
+    "Doubt": "How likely each voxel of the automatic outlines is to be wrong: blue is low, red is high",
+    "Edges": "The edge information of this slice",
+    "Variance": "The edge information's uncertainty along the outlines. It does not tell wrong from right.",
 }
+_HEAT = Colormap(
+    [[0.2, 0.3, 1, 0], [0.2, 0.3, 1, 1], [1, 1, 0, 1], [1, 0, 0, 1]],
+    name="cold to hot",
+    controls=[0, 0.004, 0.5, 1],
+)
+_ON_OUTLINES = {"colormap": _HEAT, "blending": "translucent"}
+_LOOKS = {
+    "Doubt": _ON_OUTLINES,
+    "Variance": _ON_OUTLINES,
+    "Edges": {"colormap": "green", "blending": "additive"},
+    "Scores": {"colormap": "inferno", "blending": "translucent", "opacity": 0.7},
+}
+_RING = {"face_color": "transparent", "border_color": "white", "border_width": 0.03}
 _RADIUS = 3.5  # grains
 
 
@@ -32,13 +44,14 @@ class Overlays(QWidget):
         self._editor, self._viewer, self._bench = editor, editor.viewer, editor.bench
         self._layers: dict[str, Any] = {}
         self._doubt: Stack | None = None
+        self._ringed: tuple[int, ...] | None = None
         self.worker, self._timer = Worker(self), QTimer(self)
         self.boxes = {name: QCheckBox(name) for name in _MAPS}
         layout = QHBoxLayout(self)
         layout.setContentsMargins(0, 0, 0, 0)
         layout.addWidget(QLabel("Show"))
         for name, box in self.boxes.items():
-            box.setToolTip(_MAPS[name][1])
+            box.setToolTip(_MAPS[name])
             box.toggled.connect(self.update_soon)
             layout.addWidget(box)
         self._timer.setSingleShot(True)
@@ -53,7 +66,7 @@ class Overlays(QWidget):
         return self._timer.isActive() or self.worker.busy
 
     def update_soon(self) -> None:
-        if self._layers or any(box.isChecked() for box in self.boxes.values()):
+        if self._layers.keys() & _MAPS.keys() or any(box.isChecked() for box in self.boxes.values()):
             self._timer.start(100)
 
     def show_doubt(self, doubt: Stack) -> None:
@@ -62,22 +75,36 @@ class Overlays(QWidget):
         self.update_soon()
 
     def show_scores(self, scores: Stack) -> None:
-        """In the layers' own axes, until the proposal is settled."""
-        to_voxels = np.linalg.inv(self._bench.editor.grid.matrix) @ scores.grid.matrix
-        order = np.abs(to_voxels[:3, :3]).argmax(axis=1)
-        data = scores.data[0].transpose(order)
-        self._put(
-            "Scores",
-            data,
-            to_voxels[:3, 3],
-            np.abs(to_voxels[:3, :3]).max(axis=1),
-            "inferno",
-            (np.median(data), data.max()),
-        )
+        """Until the proposal is settled.
 
-    def settle_scores(self) -> None:
-        if self._bench.proposal is None:
+        On the labels' own voxels, or napari's slider would change its steps.
+        """
+        grid = self._bench.editor.grid
+        ends = np.rint(grid.to_index(scores.grid.to_world(scores.grid.corners))).astype(int)
+        start, stop = ends.min(axis=0).clip(0), np.minimum(ends.max(axis=0) + 1, grid.shape)
+        data = Picture(scores.data[0], scores.grid).on(grid.sublattice(stop - start, 1, start)).values
+        self._put("Scores", data, start, (np.median(data), data.max()))
+
+    def follow_bench(self) -> None:
+        """Drop the scores of a settled proposal, and ring the place under review."""
+        bench, canvas = self._bench, self._editor.canvas
+        if bench.proposal is None:
             self._remove("Scores")
+        review = bench.editor.review if bench.document else ()
+        voxel = (
+            review[bench.stretch].voxel if bench.stretch is not None and bench.stretch < len(review) else None
+        )
+        if voxel != self._ringed:
+            self._ringed = voxel
+            self._remove("Place")
+            if voxel and canvas:
+                labels, grid = canvas.layer, bench.editor.grid
+                width = max(np.multiply(grid.shape, grid.spacing)) / 20 / grid.spacing[2]
+                place = {"scale": labels.scale, "translate": labels.translate, "units": labels.units}
+                self._layers["Place"] = self._viewer.add_points(
+                    [voxel], name="under review", size=width, **_RING, **place
+                )
+                self._viewer.layers.selection.active = labels
 
     def _update(self) -> None:
         document, canvas = self._bench.document, self._editor.canvas
@@ -113,41 +140,29 @@ class Overlays(QWidget):
                 self._bench.say("There is no doubt map yet. Auto-segment makes one.")
             elif name == "Doubt":
                 self._doubt = one
-                self._put(name, one.data[0], np.zeros(3), np.ones(3), _MAPS[name][0], (0, 160))
+                self._put(name, one.data[0], np.zeros(3), (0, 160))
             else:
-                limits = np.quantile(one, 0.1), one.max() + 1e-9
                 self._put(
                     name,
                     np.expand_dims(one, plane.axis),
                     np.eye(3)[plane.axis] * plane.at,
-                    np.ones(3),
-                    _MAPS[name][0],
-                    limits,
+                    (np.quantile(one, 0.1), one.max()),
                 )
 
-    def _put(
-        self, name: str, data: np.ndarray, start: np.ndarray, step: np.ndarray, colormap: str, limits: Any
-    ) -> None:
-        """`start` and `step` are in the labels' voxels."""
+    def _put(self, name: str, data: np.ndarray, start: np.ndarray, limits: Any) -> None:
+        """`data` lies on the labels' voxels, from `start` on."""
         if (canvas := self._editor.canvas) is None:
             return
         labels, last = canvas.layer, slice(3 - canvas.layer.ndim, None)
-        data = data.reshape(data.shape[last])
-        place = {
-            "translate": labels.translate + start[last] * labels.scale,
-            "scale": step[last] * labels.scale,
-        }
+        data, translate = data.reshape(data.shape[last]), labels.translate + start[last] * labels.scale
         if (layer := self._layers.get(name)) is not None and layer in self._viewer.layers:
-            layer.data, layer.translate, layer.scale = data, place["translate"], place["scale"]
+            layer.data, layer.translate = data, translate
             return
         limits = float(limits[0]), max(float(limits[1]), float(limits[0]) + 1e-6)
-        look = {
-            "colormap": colormap,
-            "contrast_limits": limits,
-            "blending": "additive",
-            "units": labels.units,
-        }
-        self._layers[name] = self._viewer.add_image(data, name=name.lower(), **look, **place)
+        place = {"scale": labels.scale, "translate": translate, "units": labels.units}
+        self._layers[name] = self._viewer.add_image(
+            data, name=name.lower(), contrast_limits=limits, **_LOOKS[name], **place
+        )
         self._viewer.layers.selection.active = labels
 
     def _remove(self, name: str) -> None:
