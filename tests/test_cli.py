@@ -169,6 +169,8 @@ def test_segment_from_two_atlases_with_doubt_and_review(cli):
         != []
     )
     assert cli("segment", "a.tif", *atlases, "-o", "l.nrrd", "--stages", "magic")[0] == 2
+    vib.write("hers.nrrd", vib.LabelField.from_array(labels.data, labels.grid))
+    assert "never overwritten" in cli("segment", "a.tif", *atlases, "-o", "hers.nrrd")[2]
     assert "does not fit" in cli("segment", "a.tif", *atlases[:3], "-o", "x.nrrd", "--channel", 2)[2]
 
 

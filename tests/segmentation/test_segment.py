@@ -82,6 +82,38 @@ def test_several_atlases_outvote_a_wrong_one_by_name(brain):
     )
 
 
+def test_large_values_and_a_sparse_atlas_change_nothing(brain, atlas, warp):
+    plain = vib.segment(brain.stack, atlas, transforms=[warp])
+    neuropils = vib.Neuropils(replace(one, value=one.value * 10**7) for one in atlas.labels.neuropils)
+    large = Atlas(atlas.image, LabelField(atlas.labels.data * np.uint32(10**7), atlas.image.grid, neuropils))
+    found = vib.segment(brain.stack, large, transforms=[warp])
+    assert np.array_equal(found.labels.data // 10**7, plain.labels.data) and found.review == plain.review
+    sparse = Atlas(
+        atlas.image, replace(atlas.labels, data=atlas.labels.data * (np.arange(58) % 4 == 0)[:, None, None])
+    )
+    noise = Atlas(Stack(np.zeros(atlas.image.grid.shape), atlas.image.grid, "blank"), atlas.labels)
+    helped = vib.segment(brain.stack, atlas, sparse, noise, transforms=[warp, warp])
+    assert dice(helped.labels.data, plain.labels.data) > 0.99 and "blank" in helped.caution
+
+
+def test_decisions_outlast_another_run(brain, atlas, warp):
+    first = vib.segment(brain.stack, atlas, transforms=[warp]).for_review
+    keep = replace(first, review=(first.review[0]._replace(decision="accepted"), *first.review[1:]))
+    assert vib.segment(brain.stack, atlas, keep=keep, transforms=[warp]).review == list(keep.review)
+
+
+def test_no_shape_is_lost_or_strays_beyond_the_search():
+    image, shapes = np.zeros((2, 1, 90, 90), np.uint8)
+    image[0, 30:50, 30:50], shapes[0, 22:42, 25:45], shapes[0, 43:63, 35:55], shapes[0, :9, :9] = 99, 1, 2, 3
+    stack, labels = Stack(image, vib.Grid(image.shape)), LabelField.from_array(shapes, vib.Grid(image.shape))
+    assert (
+        np.bincount(vib.localize(stack, labels, search=np.inf).data.ravel(), minlength=4) > [0, 380, 200, 40]
+    ).all()
+    assert np.argwhere(vib.localize(stack, labels, search=0).data == 1).mean(axis=0) == pytest.approx(
+        (0, 31.5, 34.5), abs=0.6
+    )
+
+
 def test_the_likest_atlas_wins_and_one_that_lacks_a_neuropil_has_no_say():
     one, two, none = (np.full((2, 2, 8), value, np.uint8) for value in (1, 2, 0))
     left = np.array([[[0.9, 0.9, 0.3, 0.3]]], np.float32)

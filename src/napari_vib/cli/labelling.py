@@ -55,6 +55,10 @@ def segment(
     if not set(chosen) <= set(segmentation.STAGES):
         raise BadParameter(f"choose among {','.join(segmentation.STAGES)}", param_hint="--stages")
     _check_outputs([output, doubt], review, [stack, names, *atlas])
+    if output.exists() and io.sources(output) & {"drawn", "approved"}:
+        raise VibError(
+            f"{output} holds drawn or approved labels, which are never overwritten. Choose another name."
+        )
     with progress_bar("Labelling"):
         specimen = io.read_stack(stack, channel=channel, **how_to_read(voxel_size, flip_z))
         options, table = (
@@ -73,6 +77,8 @@ def segment(
             io.write(doubt, result.doubt.as_stack())
         if review:
             io.write_review(review, result.review)
+    if result.caution:
+        print(result.caution)
     absent = [one.name for one in labels.neuropils if labels.provenance_of(one.value).source == "absent"]
     print(
         f"{output}: {len(labels.neuropils) - len(absent)} neuropils"

@@ -47,7 +47,8 @@ def bin_borders(image: np.ndarray, bins: int | None = None) -> np.ndarray:
     sample = image.flat[np.random.default_rng(0).integers(image.size, size=60_000)].astype(float)
     sample = sample[np.isfinite(sample)]
     if not len(sample) or sample.min() == sample.max():
-        return np.empty(0)
+        low, high = np.nanmin(image), np.nanmax(image)  # a small object may have escaped the sample
+        return np.array([(float(low) + float(high)) / 2] * bool(low < high))
     # Levels are the values that occur, if few do: the gaps in a stretched histogram are no structure.
     levels = np.unique(sample)
     if len(levels) > _LEVELS:

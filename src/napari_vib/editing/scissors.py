@@ -41,9 +41,7 @@ def cut_away(stack: Stack, mask: Stack) -> Stack:
 
 
 def through(grid: Grid, outline: np.ndarray, direction: np.ndarray, *, outside: bool = False) -> Patch:
-    """All voxels that are seen inside the outline (n, 3, in voxels), looking along `direction`, or all
-    others.
-    """
+    """The voxels seen inside the outline (n, 3, in voxels) along `direction`, or all others."""
     from .strokes import enclosed  # it brings SciPy, which a run does not need
 
     spacing = np.array(grid.spacing)

@@ -14,7 +14,8 @@ _FEWEST_SLICES, _MOST_SLICES = 3, 15
 def spread_correction(editor: Editor, action: Action) -> list[Patch]:
     """The moves of the outlines in the editor's last action, fading over the slices around its own.
 
-    It stops at a slice in which that neuropil was drawn, and takes no voxel that was drawn for another.
+    It stays within the stroke's footprint. It stops at a slice in which that neuropil was drawn, and takes no
+    voxel that was drawn for another.
     """
     if action.plane is None or not action.deltas:
         return []
@@ -30,17 +31,22 @@ def spread_correction(editor: Editor, action: Action) -> list[Patch]:
         return signed_distance(mask, flat).clip(-width, width)
 
     for value in np.unique(np.where(new > 0, new, old)[old != new]).tolist():
-        move = depth(new == value) - depth(old == value)
-        reach = int(np.clip(2 * np.abs(move).max() / spacing[axis], _FEWEST_SLICES, _MOST_SLICES))
+        had, has = old == value, new == value
+        if not (had.any() and has.any()):
+            continue  # no outline has moved: the neuropil begins or ends here, or a whole piece does
+        move = depth(has) - depth(had)
+        thickness = 2 * signed_distance(np.pad(had != has, 1), flat).max()
+        reach = int(np.clip(2 * thickness / spacing[axis], _FEWEST_SLICES, _MOST_SLICES))
         for direction in (-1, 1):
             for distance in range(1, reach + 1):
                 plane = Plane(axis, at + direction * distance)
                 if not 0 <= plane.at < editor.grid.shape[axis] or plane in drawn.all_slices(value):
                     break
                 was = plane.of(editor.data)[across] == value
+                if not was.any():
+                    break
                 now = depth(was) + np.cos(np.pi / 2 * distance / (reach + 1)) ** 2 * move > 0
-                region = Region.of((now != was) & ~drawn.voxels(plane, across), corner(across))
-                patches.append(
-                    plane.patch(region, now[within(region.box, across)] * editor.data.dtype.type(value))
-                )
+                fixed = drawn.voxels(plane, across) | drawn.crossed(plane, across, np.full_like(new, value))
+                region = Region.of((now != was) & (had != has) & ~fixed, corner(across))
+                patches.append(plane.patch(region, now[within(region.box, across)] * new.dtype.type(value)))
     return patches

@@ -6,6 +6,7 @@ A format is a module with `read_header`, `read_voxels` and `write`, and one line
 import math
 import re
 from collections.abc import Iterable
+from contextlib import suppress
 from dataclasses import replace
 from importlib import import_module
 from pathlib import Path
@@ -136,11 +137,11 @@ def neuropils_of(path: Path, names: Neuropils | None = None) -> Neuropils:
     return _renamed(own, names) if names else own
 
 
-def is_approved(path: Path) -> bool:
-    """Whether the user has approved the labels, from their header alone."""
-    with reading(path, "a label field"):
-        _, provenance = segments.from_fields(describe(path).fields)
-    return any(one.source == Source.APPROVED for one in provenance.values())
+def sources(path: Path) -> set[Source]:
+    """Where the neuropils came from, as far as the header tells; none for a file that cannot be read."""
+    with suppress(VibError), reading(path, "a label field"):
+        return {one.source for one in segments.from_fields(describe(path).fields)[1].values()}
+    return set()
 
 
 def refuse_overwriting(output: Path, inputs: Iterable[Path | None]) -> None:

@@ -42,6 +42,7 @@ class Fit:
     ) -> None:
         self.atlas, self._warped, self.extents = atlas, warped, census(atlas.labels.data)
         self.transform = transform or register(stack, atlas.image, method="warp" if warped else "affine")
+        self._unfinished: set[int] = set()
         self._levels = build_pyramid(stack, atlas.image)[1:]
 
     @cached_property
@@ -68,10 +69,24 @@ class Fit:
         )
         return Stack((total + 0.025) / (weight + 0.05), self.scene.nodes)
 
+    def drop_unfinished(self) -> None:
+        """A neuropil that is cut off, or drawn only in some slices, would vote for its own absence."""
+        labels = self.atlas.labels
+        for value, extent in list(self.extents.items()):
+            mask = labels.data[extent.box] == value
+            filled = [mask.any(axis=others) for others in ((1, 2), (0, 2), (0, 1))]
+            sparse = any(2 * np.count_nonzero(line[1:] & line[:-1]) < line.sum() for line in filled)
+            if sparse or not labels.provenance_of(value).complete:
+                self._unfinished.add(value)
+
     def values_in(self, neuropils: Neuropils) -> dict[int, int]:
         """By each value that has voxels in the atlas, that neuropil's value in another list."""
         pairs = ((one.value, counterpart(one.name, neuropils)) for one in self.atlas.labels.neuropils)
-        return {value: other.value for value, other in pairs if other and value in self.extents}
+        return {
+            value: other.value
+            for value, other in pairs
+            if other and value in self.extents.keys() - self._unfinished
+        }
 
     def follow_edges(self, stages: Collection[str], variability: Mapping[int, float]) -> None:
         """`variability` is, by voxel value, how much more than others a neuropil's place varies."""

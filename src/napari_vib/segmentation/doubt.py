@@ -40,9 +40,7 @@ _BALL = np.array([step for step in np.ndindex(5, 5, 5) if np.linalg.norm(np.subt
 
 
 class Doubt(NamedTuple):
-    """For each outline voxel (n, 3): the `values` from 0 to 1, and by reason, how much it adds beyond the
-    usual.
-    """
+    """By outline voxel (n, 3): `values` from 0 to 1, and how much more than usual each reason adds."""
 
     grid: Grid
     voxels: np.ndarray
@@ -101,10 +99,10 @@ def cues(labels: LabelField, voxels: np.ndarray, fit: Fit) -> dict[str, np.ndarr
     at = Affine(scene.nodes.matrix).inverse()(fit.transform(Affine(labels.grid.matrix)(voxels)))
     bulk = np.empty(len(voxels), np.float32)
     in_slabs(_bulk, (len(voxels), len(_BALL)), labels.data, voxels, _BALL, bulk)
-    sizes = np.ones(labels.neuropils.free_value, np.float32)
-    for value, extent in census(labels.data).items():
-        sizes[value] = extent.voxels
-    own = {"bulk": bulk, "size": np.log(sizes / sizes.sum())[labels.data[tuple(voxels.T)]]}
+    values, which = np.unique(labels.data[tuple(voxels.T)], return_inverse=True)
+    extents = census(labels.data)
+    sizes = np.array([extents[value].voxels for value in values.tolist()], np.float32)
+    own = {"bulk": bulk, "size": np.log(sizes / sizes.sum())[which]}
     return own | {name: sample(np.ascontiguousarray(values, np.float32), at) for name, values in maps.items()}
 
 

@@ -16,8 +16,10 @@ _SURROUNDINGS = 5  # voxels
 
 
 class Presence(NamedTuple):
-    """`faint` is the share of the neuropil that is much darker than its surroundings; `worst`, in the atlas's
-    world, is where that shows most."""
+    """`faint` is the share that is much darker than its surroundings.
+
+    `worst` is where that shows most, in the atlas's world.
+    """
 
     present: bool
     complete: bool

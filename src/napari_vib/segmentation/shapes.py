@@ -1,6 +1,7 @@
 """Finding a shape in an image: oriented edge information, summed along its outline, over shifts and turns."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -10,17 +11,18 @@ from .. import progress
 from ..edges import bin_borders, oriented_edges
 from ..edges.halves import halves
 from ..errors import VibError
-from ..model import Affine, Grid, LabelField, Stack, Transform
+from ..model import Affine, Grid, LabelField, Provenance, Source, Stack, Transform
 from ..numerics.census import census
 from ..numerics.filters import bin_mean, smooth
 from ..numerics.jit import in_slabs, kernel
-from ..numerics.resampling import sample
+from ..numerics.resampling import Lattice, resample, sample
 from ..registration import carry_labels
 from ..registration.grey.picture import Picture
 
 _MOST_TURN, _TURN_STEP = 20, 5  # degrees
 _POINTS = 1_200
 _BINS = 8
+_LEAST_KEPT = 0.6  # of a shape's voxels
 # In a slice and in a volume: voxels across the shape on the working grid, and the edge detector's radius.
 _ACROSS, _RADIUS = (90, 30), (6.0, 3.0)
 _MOST_STEPS = (80, 24)  # that the search takes to each side
@@ -45,12 +47,27 @@ def localize(stack: Stack, shapes: LabelField, *, search: float | None = None) -
     extents, data = census(shapes.data), np.zeros_like(shapes.data)
     if not extents:
         raise VibError(f"{shapes.name} holds no shape. Draw an outline, and fill it.")
+    places: dict[int, tuple[float, tuple[slice, ...], np.ndarray]] = {}
+    failures: list[VibError] = []
     for index, (value, extent) in enumerate(extents.items()):
         with progress.part(index / len(extents), (index + 1) / len(extents)):
             mask = shapes.data[extent.box] == value
-            box, moved = move(mask, extent.box, place(stack, mask, extent.box, search).transform)
+            try:
+                found = place(stack, mask, extent.box, search)
+            except VibError as error:  # it stays where it is
+                places[value], failures = (-np.inf, extent.box, mask), [*failures, error]
+                continue
+            places[value] = (found.scores.data.max(), *move(mask, extent.box, found.transform))
+    if len(failures) == len(places):
+        raise failures[0]
+    for value in sorted(places, key=lambda value: -places[value][0]):
+        _, box, moved = places[value]
+        if np.count_nonzero(moved & (data[box] == 0)) < _LEAST_KEPT * extents[value].voxels:
+            box = extents[value].box  # a better one has taken its place, or it would leave the image
+            moved = shapes.data[box] == value
         np.copyto(data[box], value, where=moved & (data[box] == 0), casting="unsafe")
-    return shapes.moved(data, shapes.grid)
+    provenance = {**shapes.provenance, **dict.fromkeys(extents, Provenance(Source.AUTOMATIC))}
+    return replace(shapes.moved(data, shapes.grid), provenance=provenance)
 
 
 def move(
@@ -76,7 +93,7 @@ def place(stack: Stack, mask: np.ndarray, box: tuple[slice, ...], search: float 
     spacing, lengths = np.array(grid.spacing), np.multiply(mask.shape, grid.spacing)
     free = np.array([solid, True, True])
     width = float(np.prod(lengths[order][free]) ** (1 / free.sum()))
-    search = width if search is None else search
+    search = min(width if search is None else search, max(np.multiply(grid.shape, grid.spacing)))
     finest = max(spacing[order][free].min(), width / _ACROSS[solid])
     size = max(finest, search / _MOST_STEPS[solid])
     steps = np.ceil(search / size).astype(int) * free
@@ -89,6 +106,8 @@ def place(stack: Stack, mask: np.ndarray, box: tuple[slice, ...], search: float 
     points, normals = _outline(
         mask, grid.sublattice(mask.shape, 1, [axis.start for axis in box]), work, solid
     )
+    if not len(points):
+        raise VibError("The shape is too small for so wide a search. Draw it larger, or search less far.")
     image = _surroundings(stack, work, size)
     if np.ptp(image) == 0:
         raise VibError(f"{stack.name} is blank around the shape. Choose the channel with the stain.")
@@ -97,6 +116,8 @@ def place(stack: Stack, mask: np.ndarray, box: tuple[slice, ...], search: float 
     edges = np.sqrt(
         edges, out=edges
     )  # so that a stretch of the brain's surface does not outweigh a whole faint outline
+
+    edges *= _in_view(grid, work)
 
     def turned(angles: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         turn = Rotation.from_rotvec(angles, degrees=True).as_matrix()
@@ -110,13 +131,15 @@ def place(stack: Stack, mask: np.ndarray, box: tuple[slice, ...], search: float 
         in_slabs(_sum_shifted, (out.shape[0] * out.shape[1], 10**6), edges, corners, directions, out)
 
     def score(pose: np.ndarray) -> float:
+        if np.abs(pose[:3]).max() > search / size or np.abs(pose[3:]).max() > _MOST_TURN + _TURN_STEP:
+            return -np.inf
         places, directions = turned(pose[3:])
         return sum(sample(edges[k], places[directions == k] + pose[:3]).sum() for k in np.unique(directions))
 
     best, *peak = np.unravel_index(scores.argmax(), scores.shape)
     pose = _climb(
         score,
-        np.array([*(peak - steps), turns[best], 0, 0], float),
+        np.array([*np.clip(peak - steps, -search / size, search / size), turns[best], 0, 0], float),
         np.array([*free, 4, 4 * solid, 4 * solid]),
     )
     matrix = np.eye(4)
@@ -137,6 +160,11 @@ def _span(grid: Grid, points: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     ends = grid.to_index(points)
     start = np.clip(np.floor(ends.min(axis=0) + 1e-6), 0, np.subtract(grid.shape, 1)).astype(int)
     return start, np.clip(np.ceil(ends.max(axis=0) - 1e-6) + 1, start + 1, grid.shape).astype(int)
+
+
+def _in_view(grid: Grid, work: Grid) -> np.ndarray:
+    lattice = Lattice.of_matrix(np.linalg.inv(grid.matrix) @ work.matrix, work.shape)
+    return resample(np.broadcast_to(np.float32(1), grid.shape), lattice, np.empty(work.shape, np.float32), 0)
 
 
 def _surroundings(stack: Stack, work: Grid, size: float) -> np.ndarray:

@@ -42,7 +42,7 @@ def rank_stretches(
 def _of_outlines(labels: LabelField, doubt: Doubt) -> list[Stretch]:
     spacing, values = np.array(labels.grid.spacing), labels.data[tuple(doubt.voxels.T)]
     size = (np.ptp(doubt.voxels, axis=0) * spacing).max() / _CELLS + spacing.max()
-    cells = np.c_[values, (doubt.voxels * (spacing / size)).astype(int)]
+    cells = np.c_[np.unique(values, return_inverse=True)[1], (doubt.voxels * (spacing / size)).astype(int)]
     _, members, counts = np.unique(
         np.ravel_multi_index(tuple(cells.T), cells.max(axis=0) + 1), return_inverse=True, return_counts=True
     )

@@ -10,7 +10,7 @@ from .. import progress
 from ..errors import FitFailed, VibError
 from ..model import LabelField, Neuropils, Provenance, Source, Stack, Transform
 from ..model.matching import extended
-from ..model.review import Stretch
+from ..model.review import Decision, Stretch
 from ..numerics.census import census
 from ..registration import carry_labels, carry_stack
 from .atlas import Atlas, Fit
@@ -26,9 +26,13 @@ _ABSENT = Provenance(Source.ABSENT, complete=False)
 
 @dataclass(frozen=True, eq=False)
 class Segmentation:
-    """The `labels`, and where to look: `doubt` and `review` are worked out when first asked for."""
+    """The `labels`, and where to look: `doubt` and `review` are worked out when first asked for.
+
+    `skipped` names the further atlases that did not fit.
+    """
 
     labels: LabelField
+    skipped: list[str]
     _fit: Fit
     _presence: dict[int, Presence]
     _dissent: np.ndarray | None
@@ -36,6 +40,10 @@ class Segmentation:
     @cached_property
     def doubt(self) -> Doubt:
         return estimate_doubt(self.labels, self._fit, self._dissent)
+
+    @property
+    def caution(self) -> str:
+        return f"These atlases do not fit, and were left out: {', '.join(self.skipped)}." * bool(self.skipped)
 
     @property
     def for_review(self) -> LabelField:
@@ -49,7 +57,9 @@ class Segmentation:
             value: self.labels.grid.to_index(self._fit.transform.inverse()(one.worst))
             for value, one in self._presence.items()
         }
-        return rank_stretches(self.labels, self.doubt, self._presence, places)
+        new, kept = rank_stretches(self.labels, self.doubt, self._presence, places), self.labels.review
+        decided = {one[:2] for one in kept}
+        return sorted([*kept, *(one for one in new if one[:2] not in decided)], key=lambda one: -one.doubt)
 
 
 def segment(
@@ -107,7 +117,8 @@ def segment(
         LabelField(data, stack.grid, neuropils, name=f"The labels of {stack.name}"), judged, fits, keep, hers
     )
     automatic = {value: one for value, one in judged.items() if value not in hers}
-    return Segmentation(labels, fits[0], automatic, dissent)
+    skipped = [atlas.image.name for atlas in atlases if all(atlas is not fit.atlas for fit in fits)]
+    return Segmentation(labels, skipped, fits[0], automatic, dissent)
 
 
 def _fits(
@@ -132,17 +143,18 @@ def _fits(
 
 def _all_neuropils(neuropils: Neuropils, fits: list[Fit]) -> Neuropils:
     """Further atlases add only what has voxels, and a name."""
-    for fit in fits:
-        own = fit.atlas.labels.neuropils
-        wanted = (
-            own if fit is fits[0] else Neuropils(one for one in own if one.value in fit.extents and one.named)
-        )
-        neuropils = extended(neuropils, wanted)
-        if not fit.values_in(neuropils):
+    first, *further = fits
+    neuropils = extended(neuropils, first.atlas.labels.neuropils)
+    for fit in further:
+        if not fit.values_in(first.atlas.labels.neuropils):
             raise VibError(
-                f"{fit.atlas.labels.name} shares no neuropil's name with the first atlas. "
-                "Give both the same names."
+                f"{fit.atlas.labels.name} has no neuropil of the same name as the first "
+                "atlas. Give both the same names."
             )
+        fit.drop_unfinished()
+        named = (one for one in fit.atlas.labels.neuropils if one.named)
+        finished = fit.values_in(fit.atlas.labels.neuropils)
+        neuropils = extended(neuropils, Neuropils(one for one in named if one.value in finished))
     return neuropils
 
 
@@ -160,24 +172,33 @@ def _variability(fits: list[Fit], neuropils: Neuropils) -> dict[int, float]:
 
 
 def _carried(stack: Stack, fits: list[Fit], neuropils: Neuropils) -> tuple[np.ndarray, np.ndarray | None]:
-    arrays, known = [], np.zeros((len(fits), neuropils.free_value), bool)
+    """The work is done on numbers from 1 up, since voxel values may run into the millions."""
+    values = np.array(
+        [0, *sorted(one.value for one in neuropils)], np.min_scalar_type(neuropils.free_value - 1)
+    )
+    arrays, known = [], np.zeros((len(fits), len(values)), bool)
     for index, fit in enumerate(fits):
-        labels, values = fit.atlas.labels, fit.values_in(neuropils)
-        table = np.zeros(labels.neuropils.free_value, np.min_scalar_type(neuropils.free_value - 1))
-        table[list(values)], known[index, list(values.values())] = list(values.values()), True
-        renumbered = np.empty(labels.data.shape, table.dtype)
-        for plane, out in zip(labels.data, renumbered, strict=True):
-            table.take(plane, out=out)
+        labels = fit.atlas.labels
+        numbered = np.zeros(labels.data.shape, np.min_scalar_type(len(values) - 1))
+        for own, value in fit.values_in(neuropils).items():
+            box, number = fit.extents[own].box, np.searchsorted(values, value)
+            numbered[box][labels.data[box] == own], known[index, number] = number, True
         with progress.part(index / len(fits), (index + 1) / len(fits)):
             arrays.append(
-                carry_labels(fit.transform.inverse(), replace(labels, data=renumbered), stack.grid).data
+                carry_labels(fit.transform.inverse(), replace(labels, data=numbered), stack.grid).data
             )
-    if len(fits) == 1:
-        return arrays[0], None
-    coarse = stack.grid.with_spacing(fits[0].scene.nodes.spacing)
-    return fuse(
-        arrays, [carry_stack(fit.transform.inverse(), fit.likeness, coarse).data[0] for fit in fits], known
-    )
+    numbers, dissent = arrays[0], None
+    if len(fits) > 1:
+        coarse = stack.grid.with_spacing(fits[0].scene.nodes.spacing)
+        numbers, dissent = fuse(
+            arrays,
+            [carry_stack(fit.transform.inverse(), fit.likeness, coarse).data[0] for fit in fits],
+            known,
+        )
+    data = numbers.astype(values.dtype, copy=False)
+    for plane in data if values[-1] != len(values) - 1 else ():
+        plane[:] = values[plane]
+    return data, dissent
 
 
 def _judged(fit: Fit, first: Fit) -> dict[int, Presence]:
@@ -227,4 +248,10 @@ def _settled(
         if keep and (value in hers or value not in offered):
             data[extent.box][keep.data[extent.box] == value] = value
             provenance[value] = keep.provenance_of(value)
-    return replace(labels, provenance=provenance | hers)
+    her_names = {one.name for one in labels.neuropils if one.value in hers}
+    review = (
+        [one for one in keep.review if one.decision != Decision.OPEN or one.neuropil in her_names]
+        if keep
+        else []
+    )
+    return replace(labels, provenance=provenance | hers, review=tuple(review))

@@ -98,6 +98,14 @@ class Worker(QObject):
         action()
 
 
+def single_shot(parent: QObject, action: Callable[[], object]) -> QTimer:
+    """Starting it again puts the action off, so a burst of events causes it once."""
+    timer = QTimer(parent)
+    timer.setSingleShot(True)
+    timer.timeout.connect(action)
+    return timer
+
+
 def explain(error: Exception) -> str:
     if isinstance(error, VibError):
         return str(error)
@@ -114,9 +122,8 @@ class ProgressRow(QWidget):
         super().__init__()
         self._activity, self._label, self._bar = activity, QElidingLabel(), QProgressBar()
         self._label.setTextFormat(Qt.TextFormat.PlainText)
-        self._worker, self._delay, self._later = worker, delay, QTimer(self)
-        self._later.setSingleShot(True)
-        self._later.timeout.connect(lambda: self.setVisible(worker.busy))
+        self._worker, self._delay = worker, delay
+        self._later = single_shot(self, lambda: self.setVisible(worker.busy))
         self.cancel = QPushButton("Cancel")
         self.cancel.clicked.connect(worker.cancel)
         line, lines = QHBoxLayout(), QVBoxLayout(self)

@@ -12,6 +12,7 @@ from ... import io, progress
 from ...analysis.volumes import UNLABELLED, measure_volumes
 from ...errors import VibError
 from ...io.files import writing
+from ...model import Source
 from ...segmentation import Atlas, segment
 from ..jobs import Job, Result, StateOf, Step
 from ..ledger import Ledger
@@ -40,8 +41,7 @@ def approved_brains(study: Study) -> list[Brain]:
     most = STEP.parameters(study).helpers
     for brain in study.brains:
         if len(found) < most and brain.stack != study.reference.stack and (path := study.own_labels(brain)):
-            with suppress(VibError):  # the brain's own jobs report that
-                found += [brain] * (brain.stack.is_file() and io.is_approved(path))
+            found += [brain] * (brain.stack.is_file() and Source.APPROVED in io.sources(path))
     return found
 
 
@@ -51,7 +51,7 @@ def atlases(study: Study, helpers: list[Brain]) -> list[Atlas]:
         raise VibError(f"{study.reference.stack} has no labels yet. Label the template first.")
     found = [Atlas(study.read_template(), labels)]
     for brain in helpers:
-        with suppress(VibError):
+        with suppress(VibError):  # that brain's own jobs report it
             found.append(
                 Atlas(
                     study.read_stack(brain, study.channel), study.read_labels(study.labels_of(brain), brain)
@@ -98,7 +98,7 @@ def _check_job(study: Study, brain: Brain) -> Job:
         notes = {
             "summary": "own labels",
             "unreviewed": len(labels.unreviewed),
-            "approved": io.is_approved(path),
+            "approved": Source.APPROVED in io.sources(path),
         }
         if not lacking:
             return Result(notes=notes)
@@ -124,7 +124,10 @@ def _automatic_job(study: Study, brain: Brain, source: Path, helpers: list[Brain
         io.write(doubt, result.doubt.as_stack(np.uint8))
         _adopt(study, brain)  # she may have saved it during this run
         io.write(path, result.for_review, sealed=True)
-        return Result([path, doubt], {"summary": "automatic", "unreviewed": len(result.review)})
+        return Result(
+            [path, doubt],
+            {"summary": "automatic", "unreviewed": len(result.review), "caution": result.caution},
+        )
 
     fit = fit_job(study, brain, "warp")
     inputs = {**fit.inputs, "template labels": source, "names": study.names}

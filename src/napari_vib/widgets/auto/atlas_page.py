@@ -93,17 +93,20 @@ class AtlasPage(QWidget):
         grid = editor.grid if from_study else replace(editor.grid, mirrored=self.upwards.isChecked())
         keep, revision, locked = editor.labels, editor.revision, editor.protected
 
-        def work() -> tuple[LabelField, Stack]:
+        def work() -> tuple[LabelField, Stack, str]:
             atlases = from_study() if from_study else [make() for make in makers]
             stack = Stack(np.ascontiguousarray(image), grid, "This image")
             result = segment(stack, *atlases, stages=stages, keep=keep, locked=locked)
-            return result.for_review, result.doubt.as_stack(np.uint8)
+            return result.for_review, result.doubt.as_stack(np.uint8), result.caution
 
-        def done(found: tuple[LabelField, Stack]) -> None:
+        def done(found: tuple[LabelField, Stack, str]) -> None:
             if bench.document is document and editor.revision == revision:
                 bench.stretch = None
                 listing.replace_all(editor, found[0], "Auto-segment")
-                bench.say(f"Labelled. {len(found[0].review)} places are worth a look: press J for the first.")
+                bench.say(
+                    f"Labelled. {len(found[0].unreviewed)} places are worth a look: press J "
+                    f"for the first. {found[2]}"
+                )
                 self.segmented.emit(found[1])
 
         bench.worker.start(work, done, "Labelling")

@@ -5,7 +5,6 @@ from typing import Any
 
 import numpy as np
 from napari.utils import Colormap
-from qtpy.QtCore import QTimer
 from qtpy.QtWidgets import QCheckBox, QHBoxLayout, QLabel, QWidget
 
 from ... import io
@@ -15,7 +14,7 @@ from ...model import Stack
 from ...registration.grey.picture import Picture
 from ...segmentation.scene import outline_of
 from ..editor.dock import EditorDock
-from ..tasks import Worker
+from ..tasks import Worker, single_shot
 
 _MAPS = {
     "Doubt": "How likely each voxel of the automatic outlines is to be wrong: blue is low, red is high",
@@ -45,7 +44,7 @@ class Overlays(QWidget):
         self._layers: dict[str, Any] = {}
         self._doubt: Stack | None = None
         self._ringed: tuple[int, ...] | None = None
-        self.worker, self._timer = Worker(self), QTimer(self)
+        self.worker = Worker(self)
         self.boxes = {name: QCheckBox(name) for name in _MAPS}
         layout = QHBoxLayout(self)
         layout.setContentsMargins(0, 0, 0, 0)
@@ -54,8 +53,7 @@ class Overlays(QWidget):
             box.setToolTip(_MAPS[name])
             box.toggled.connect(self.update_soon)
             layout.addWidget(box)
-        self._timer.setSingleShot(True)
-        self._timer.timeout.connect(self._update)
+        self._timer = single_shot(self, self._update)
         self.worker.failed.connect(self._bench.complain)
         self._bench.closing.connect(self._forget)
         for event in (self._viewer.dims.events.point, self._viewer.dims.events.order):

@@ -1,18 +1,17 @@
-"""One Labels layer in one viewer, joined to the bench: its mouse and keys go to the tools, and it shows
-edits.
-"""
+"""One Labels layer in one viewer, joined to the bench: it feeds the tools, and shows their edits."""
 
 from collections.abc import Callable, Iterator
 from functools import partial
 from typing import Any
 
 import numpy as np
-from qtpy.QtCore import QObject, QTimer, Signal
+from qtpy.QtCore import QObject, Signal
 
 from ...editing import Plane
 from ...editing.patches import Box, corner
 from ...numerics.census import census
 from ..layers import KEY, colormap_of, features_of
+from ..tasks import single_shot
 from .bench import Bench
 from .tools import Pointer
 
@@ -34,9 +33,7 @@ class Canvas(QObject):
         self.bench, self.viewer, self.layer, self._editor = bench, viewer, layer, bench.editor
         self._panning = self._stale = False
         self._look: object = None
-        self._timer = QTimer(self)
-        self._timer.setSingleShot(True)
-        self._timer.timeout.connect(self._redraw)
+        self._timer = single_shot(self, self._redraw)
         self._callbacks = (
             (layer.mouse_drag_callbacks, self._dragged),
             (layer.mouse_move_callbacks, self._moved),

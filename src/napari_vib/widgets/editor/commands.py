@@ -104,9 +104,7 @@ def undo(bench: Bench, *, redo: bool = False) -> None:
 
 
 def centre_of(data: np.ndarray, box: tuple[slice, ...], value: int, plane: Plane) -> np.ndarray | None:
-    """A voxel amid the neuropil: in `plane` if much of it is there, and else in the slice that holds most of
-    it.
-    """
+    """A voxel amid the neuropil: in `plane` if much of it is there, or else in its largest slice."""
     mask = data[box] == value
     areas = mask.sum(axis=tuple(axis for axis in range(3) if axis != plane.axis))
     here = plane.at - box[plane.axis].start

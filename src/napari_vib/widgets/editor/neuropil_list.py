@@ -5,7 +5,7 @@ from functools import partial
 from html import escape
 from typing import Any
 
-from qtpy.QtCore import QPoint, Qt, QTimer, Signal
+from qtpy.QtCore import QPoint, Qt, Signal
 from qtpy.QtGui import QColor, QIcon, QPixmap
 from qtpy.QtWidgets import (
     QColorDialog,
@@ -26,6 +26,7 @@ from ...model.neuropils import name_key
 from ...model.ready_lists import READY_LISTS
 from ..controls import MUTED, button, row
 from ..icons import icon
+from ..tasks import single_shot
 from .bench import Bench
 
 COLOR, NAME, VOLUME, EYE, LOCK = range(5)
@@ -78,9 +79,7 @@ class NeuropilList(QWidget):
         self.tree.itemClicked.connect(self._clicked)
         self.tree.itemDoubleClicked.connect(self._double_clicked)
         self.tree.customContextMenuRequested.connect(self._context_menu)
-        self._timer = QTimer(self)
-        self._timer.setSingleShot(True)
-        self._timer.timeout.connect(self._refresh)
+        self._timer = single_shot(self, self._refresh)
         bench.opened.connect(self._follow)
         bench.changed.connect(self._refresh)
 

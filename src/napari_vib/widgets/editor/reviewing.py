@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from ...editing.patches import Box, union, widened
 from ...editing.spreading import spread_correction
 from ...errors import VibError
 from ...model import Source
@@ -78,7 +79,7 @@ class Follower:
             patches = spread_correction(editor, action) if bench.settings.carry else []
             editor.amend()
             editor.write(patches)
-            if _is_open(bench):
+            if _is_open(bench) and _is_near(bench, union(delta.box for delta in action.deltas)):
                 _decide(bench, Decision.CORRECTED)
             editor.commit(action.title, action.plane)
 
@@ -90,6 +91,15 @@ def _is_open(bench: Bench) -> bool:
         and bench.stretch < len(review)
         and review[bench.stretch].decision == Decision.OPEN
     )
+
+
+def _is_near(bench: Bench, box: Box) -> bool:
+    """Whether a change lies within the ring that marks the stretch, or about as close."""
+    grid, voxel = bench.editor.grid, bench.editor.review[bench.stretch or 0].voxel
+    around = widened(
+        box, max(np.multiply(grid.shape, grid.spacing)) / 25 / np.array(grid.spacing), grid.shape
+    )
+    return all(axis.start <= at < axis.stop for axis, at in zip(around, voxel, strict=True))
 
 
 def _decide(bench: Bench, decision: Decision) -> None:

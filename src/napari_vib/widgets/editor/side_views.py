@@ -8,7 +8,6 @@ from napari.components import ViewerModel
 from napari.layers import Image, Labels
 from napari.qt import QtViewer
 from napari.utils import DirectLabelColormap
-from qtpy.QtCore import QTimer
 from qtpy.QtWidgets import QVBoxLayout, QWidget
 
 from ... import progress
@@ -19,7 +18,7 @@ from ...model import LabelField, Neuropils, Stack
 from ...model.matching import members_of
 from ...numerics.census import census
 from ..layers import image_layer, labels_layer, placement
-from ..tasks import Worker
+from ..tasks import Worker, single_shot
 from .canvas import FILLED_OPACITY, Canvas
 from .commands import centre_of
 from .keys import KEYS
@@ -39,9 +38,7 @@ class Pane(QWidget):
         self.view.setAcceptDrops(False)
         self.setMinimumSize(120, 150)
         self._links: list[tuple[Any, Callable[..., None]]] = []
-        self._fit = QTimer(self)
-        self._fit.setSingleShot(True)
-        self._fit.timeout.connect(self.fit)
+        self._fit = single_shot(self, self.fit)
         self.caption(caption)
         layout = QVBoxLayout(self)
         layout.setContentsMargins(0, 0, 0, 0)
@@ -93,9 +90,7 @@ class SlicePane(Pane):
         self.canvas.clicked.connect(self._clicked)
         self.view.dims.hide()
         self._whole = self.viewer.scene.camera.zoom, self.viewer.scene.camera.center
-        self._timer = QTimer(self)
-        self._timer.setSingleShot(True)
-        self._timer.timeout.connect(self._follow)
+        self._timer = single_shot(self, self._follow)
         for event in (
             main.viewer.dims.events.point,
             main.viewer.dims.events.order,
@@ -148,9 +143,8 @@ class SurfacePane(Pane):
         self._meshes: dict[int, tuple[np.ndarray, np.ndarray]] = {}
         self._meshed: dict[int, object] = {}
         self._shown: object = None
-        self.worker, self._timer = Worker(self), QTimer(self)
-        self._timer.setSingleShot(True)
-        self._timer.timeout.connect(self._update)
+        self.worker = Worker(self)
+        self._timer = single_shot(self, self._update)
         for signal in (self.bench.editor.committed, self.bench.changed):
             self.link(signal, self._update_soon)
         self._update()

@@ -4,7 +4,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from qtpy.QtCore import Qt, QTimer
+from qtpy.QtCore import Qt
 from qtpy.QtWidgets import QFileDialog, QPushButton, QSizePolicy, QVBoxLayout, QWidget
 from superqt import QElidingLabel
 
@@ -12,7 +12,7 @@ from ...protocol import STEPS
 from ...protocol.jobs import Stage
 from ...protocol.overview import worst
 from ..controls import BAD, DOUBTFUL, GOOD, MUTED, Message, button, dropped_paths, row, text_label
-from ..tasks import ProgressRow
+from ..tasks import ProgressRow, single_shot
 from . import views
 from .brain_table import BrainTable
 from .scissors_page import ScissorsPage
@@ -84,9 +84,7 @@ class ProtocolDock(QWidget):
         self.setAcceptDrops(True)
 
         # Arrow keys run through the list faster than stacks load.
-        self._settled = QTimer(self)
-        self._settled.setSingleShot(True)
-        self._settled.timeout.connect(self._show)
+        self._settled = single_shot(self, self._show)
         self.table.itemSelectionChanged.connect(self._look_again)
         self.session.changed.connect(self._study_changed)
         self.session.status_changed.connect(self._refresh)
