@@ -1,5 +1,6 @@
 name: napari-vib
-display_name: Virtual Insect Brain
+# The same as the name, or a dock opened from the menu and one opened by code would be two.
+display_name: napari-vib
 categories: [Annotation, Image Processing, Measurement, Segmentation, Transformations]
 contributions:
   commands:

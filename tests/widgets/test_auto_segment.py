@@ -102,3 +102,10 @@ def test_a_reviewed_brain_is_saved_and_helps_the_others(dock, viewer, study, qtb
         ("a", "approved"),
         ("b", "automatic"),
     }
+
+
+def test_it_goes_when_the_editor_goes(viewer):
+    open_dock(viewer, "Auto-segment")
+    assert len(viewer.window.dock_widgets) == 2
+    viewer.window.remove_dock_widget(open_dock(viewer, "Label editor")[1])
+    assert not viewer.window.dock_widgets

@@ -4,7 +4,6 @@ import logging
 import threading
 import time
 from collections.abc import Callable
-from contextlib import suppress
 from functools import partial
 from typing import Any
 
@@ -30,10 +29,8 @@ class Worker(QObject):
     def __init__(self, parent: QObject) -> None:
         super().__init__(parent)
         self.busy = False
-        # A list, so that the handler below needs no reference to this object once it is destroyed.
-        self._cancelled = cancelled = [threading.Event()]
+        self._cancelled = threading.Event()
         self._posted.connect(self._call, Qt.ConnectionType.QueuedConnection)
-        self.destroyed.connect(lambda: cancelled[0].set())
         if application := QCoreApplication.instance():
             application.aboutToQuit.connect(self.cancel)
 
@@ -42,23 +39,25 @@ class Worker(QObject):
     ) -> None:
         """Call `work` in a thread, and then `done` with its result in the window's."""
         self.cancel()
-        self._cancelled[0] = cancelled = threading.Event()
+        self._cancelled = cancelled = threading.Event()
         self._activity = activity
         self._set_busy(True)
         self.progressed.emit(0, activity)
         threading.Thread(target=self._run, args=(work, done, cancelled), name="napari-vib worker").start()
 
     def cancel(self) -> None:
-        self._cancelled[0].set()
+        self._cancelled.set()
 
     @property
     def cancelled(self) -> bool:
-        return self._cancelled[0].is_set()
+        return self._cancelled.is_set()
 
     def post(self, action: Callable[..., Any], *arguments: Any) -> None:
         """From the work's thread, have something called in the window's."""
-        with suppress(RuntimeError):  # the window has gone
+        try:
             self._posted.emit(partial(action, *arguments))
+        except RuntimeError:  # the dock has gone, and its work ends with it
+            self.cancel()
 
     def _run(self, work: Callable[[], Any], done: Callable[[Any], None], cancelled: threading.Event) -> None:
         reported = 0.0
@@ -82,7 +81,7 @@ class Worker(QObject):
         self.post(self._finish, cancelled, outcome)
 
     def _finish(self, cancelled: threading.Event, outcome: Callable[[], Any] | None) -> None:
-        if cancelled is self._cancelled[0]:
+        if cancelled is self._cancelled:
             self._set_busy(False)
             if outcome and not cancelled.is_set():
                 outcome()

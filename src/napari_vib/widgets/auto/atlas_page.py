@@ -17,7 +17,7 @@ from ...editing import listing
 from ...errors import VibError
 from ...model import LabelField, Stack
 from ...segmentation import STAGES, Atlas, segment
-from ..controls import MUTED, TABLES, VOLUMES, FilePicker, button, row, text_label
+from ..controls import MUTED, TABLES, VOLUMES, FilePicker, button, heading, row, text_label
 from ..editor.bench import Bench
 from ..layers import to_labels, to_stack
 
@@ -50,6 +50,7 @@ class AtlasPage(QWidget):
         self._own = QWidget()
         own = QVBoxLayout(self._own)
         own.setContentsMargins(0, 0, 0, 0)
+        own.addWidget(heading("Atlases: labelled brains to go by"))
         for part in (self.list, row(self.add, button("Remove", self._remove)), self.names, self.upwards):
             own.addWidget(part)
         self._from_study = text_label(

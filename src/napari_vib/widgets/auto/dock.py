@@ -70,6 +70,7 @@ class AutoSegmentDock(QWidget):
         bench.changed.connect(self._refresh)
         bench.worker.busy_changed.connect(self._refresh)
         editor.ready.connect(self._ready)
+        editor.dismissed.connect(self._leave)
         self.atlases.segmented.connect(self._segmented)
         self.shape.scored.connect(self.overlays.show_scores)
         self.go_to("Label")
@@ -81,6 +82,11 @@ class AutoSegmentDock(QWidget):
         for other, page in self.pages.items():
             page.setVisible(other == name)
             self.tabs[other].setChecked(other == name)
+
+    def _leave(self) -> None:
+        """It cannot work without the editor."""
+        if self.parent() is not None:
+            self.editor.viewer.window.remove_dock_widget(self)
 
     def _run(self) -> None:
         if self.bench.document is None:

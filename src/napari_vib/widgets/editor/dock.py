@@ -33,11 +33,12 @@ _PLACEMENT = ("scale", "translate", "units", "axis_labels")
 
 
 class EditorDock(QWidget):
-    """`next_wanted` fires after "Save and next" has saved, and `closed` when the document has been closed."""
+    """`ready` and `closed` tell of a document, and `dismissed` of the dock itself."""
 
     next_wanted = Signal()
     closed = Signal()
     ready = Signal()
+    dismissed = Signal()
 
     def __init__(self, napari_viewer: Any) -> None:
         super().__init__()
@@ -179,6 +180,7 @@ class EditorDock(QWidget):
             event and event.type() == QEvent.Type.ParentChange and self.parent() is None
         ):  # the dock was closed
             self.close_document(can_stay=False)
+            self.dismissed.emit()
 
     def start(self, image: Any, layer: Any, make: Callable[[], Document]) -> None:
         self.next.hide()
