@@ -150,6 +150,7 @@ class Canvas(QObject):
             if tool.start and tool.start.plane != plane:
                 bench.discard()
             self._editor.assign, self._plane = self._assign, plane
+        revision = self._editor.revision
         with bench.telling():
             tool.press(pressed)
             yield
@@ -159,6 +160,9 @@ class Canvas(QObject):
                 yield
             if self.bench.document:
                 tool.release(self._pointer(event, plane))
+        done = self._editor.history.done
+        if self._editor.revision != revision and done and done[-1].deltas:  # amid what she drew
+            voxel = np.array([(axis.start + axis.stop - 1) // 2 for axis in done[-1].deltas[0].box])
         if not tool.pans or np.abs(pressed.screen - event.pos).max() < 3:
             self.clicked.emit(np.clip(voxel, 0, np.subtract(self._editor.grid.shape, 1)))
 

@@ -219,7 +219,7 @@ class EditorDock(QWidget):
             self.canvas.look_at(place, centre=not isinstance(place, Plane))
 
     def _lead_side_views(self, voxel: np.ndarray) -> None:
-        """Other directions of view go through the place where she last clicked."""
+        """Other directions of view go through what she last drew, or clicked."""
         if self.canvas:
             self.canvas.look_at(voxel)
 

@@ -14,7 +14,7 @@ from .keys import Action
 from .side_views import Guide, GuidePane, Pane, SlicePane, SurfacePane
 
 _TOGGLES = {
-    "Sides": "Show the two other slices through the place where you last clicked",
+    "Sides": "Show the two other slices through the middle of what you last drew",
     "3D": "Show the neuropils' surfaces",
     "Guide": "Show the template's labels, at the current neuropil",
 }
