@@ -140,6 +140,11 @@ def test_stacks_labels_and_points_go_to_the_same_place(fitted, brain):
         assert np.average(np.argwhere(carried), 0, carried[carried > 0]) == pytest.approx(goal, abs=0.25)
 
 
+def test_carried_labels_count_as_automatic(fitted, brain):
+    drawn = vib.LabelField.from_array(brain.labels.data, brain.labels.grid)
+    assert {one.source for one in vib.apply(fitted, drawn).provenance.values()} == {"automatic"}
+
+
 def test_data_from_the_other_side_are_refused(fitted, atlas):
     with pytest.raises(VibError, match="--inverse"):
         vib.apply(fitted, atlas.labels)

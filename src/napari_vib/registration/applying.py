@@ -6,7 +6,7 @@ from typing import Any, TypeVar
 import numpy as np
 
 from ..errors import VibError
-from ..model import Grid, LabelField, Stack, Transform
+from ..model import Grid, LabelField, Source, Stack, Transform
 from .carry import carry_labels, carry_stack
 
 Volume = TypeVar("Volume", bound=Stack | LabelField)
@@ -14,8 +14,23 @@ Volume = TypeVar("Volume", bound=Stack | LabelField)
 
 def apply(transform: Transform, volume: Volume) -> Volume:
     """A stack or labels from the transform's source, on its target's grid. For the way back, invert it."""
-    carry: Any = carry_stack if isinstance(volume, Stack) else carry_labels
-    return carry(transform, replace(volume, grid=_place(volume.grid, transform, volume.name)))
+    placed: Any = replace(volume, grid=_place(volume.grid, transform, volume.name))
+    carried: Any = (
+        carry_stack(transform, placed) if isinstance(placed, Stack) else _carry_labels(transform, placed)
+    )
+    return carried
+
+
+def _carry_labels(transform: Transform, labels: LabelField) -> LabelField:
+    """No one has drawn or approved them where they arrive."""
+    carried = carry_labels(transform, labels)
+    before = {one.value: carried.provenance_of(one.value) for one in carried.neuropils}
+    after = {
+        value: replace(one, source=Source.AUTOMATIC)
+        for value, one in before.items()
+        if one.source != Source.ABSENT
+    }
+    return replace(carried, provenance=before | after)
 
 
 def _place(grid: Grid, transform: Transform, name: str) -> Grid:
