@@ -17,6 +17,7 @@ from .options import (
     TemplateVoxelSize,
     VoxelSize,
     how_to_read,
+    names_in,
 )
 from .terminal import progress_bar
 
@@ -34,7 +35,7 @@ def info(
     from .. import io
 
     header = io.describe(file, **how_to_read(voxel_size, flip_z))
-    grid, neuropils = header.grid, io.neuropils_of(file, io.read_names(names) if names else None)
+    grid, neuropils = header.grid, io.neuropils_of(file, names_in(names))
     facts: dict[str, Any] = {
         "shape_zyx": grid.shape,
         "channels": header.channels,
@@ -71,7 +72,7 @@ def convert(
 
     io.check_output(output, [source, names])
     read = io.read_labels if labels or output.name.lower().endswith(".seg.nrrd") else io.read
-    volume = read(source, names=io.read_names(names) if names else None, **how_to_read(voxel_size))
+    volume = read(source, names=names_in(names), **how_to_read(voxel_size))
     if flip_z:
         data = volume.data[..., ::-1, :, :]
         volume = (
@@ -131,7 +132,5 @@ def apply(
     io.check_output(output, [transform, source, names])
     with progress_bar("Carrying"):
         read: Any = io.read_labels if labels else io.read
-        volume = read(
-            source, names=io.read_names(names) if names else None, **how_to_read(voxel_size, flip_z)
-        )
+        volume = read(source, names=names_in(names), **how_to_read(voxel_size, flip_z))
         io.write(output, registration.apply(mapping, volume))

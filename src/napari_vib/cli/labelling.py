@@ -7,7 +7,17 @@ from typer import BadParameter, Option
 from typer.core import TyperCommand
 
 from ..errors import VibError
-from .options import Channel, FlipZ, Names, Output, TemplateFlipZ, TemplateVoxelSize, VoxelSize, how_to_read
+from .options import (
+    Channel,
+    FlipZ,
+    Names,
+    Output,
+    TemplateFlipZ,
+    TemplateVoxelSize,
+    VoxelSize,
+    how_to_read,
+    names_in,
+)
 from .terminal import progress_bar
 
 
@@ -63,7 +73,7 @@ def segment(
         specimen = io.read_stack(stack, channel=channel, **how_to_read(voxel_size, flip_z))
         options, table = (
             how_to_read(template_voxel_size, template_flip_z),
-            io.read_names(names) if names else None,
+            names_in(names),
         )
         atlases = [
             segmentation.Atlas(
@@ -105,7 +115,7 @@ def localize(
     io.check_output(output, [stack, shape, names])
     with progress_bar("Searching"):
         options = how_to_read(voxel_size, flip_z)
-        labels = io.read_labels(shape, names=io.read_names(names) if names else None, **options)
+        labels = io.read_labels(shape, names=names_in(names), **options)
         io.write(
             output, shapes.localize(io.read_stack(stack, channel=channel, **options), labels, search=search)
         )
@@ -160,7 +170,7 @@ def interpolate(
     io.check_output(output, [labels, image, names])
     with progress_bar("Interpolating"):
         options = how_to_read(voxel_size, flip_z)
-        sparse = io.read_labels(labels, names=io.read_names(names) if names else None, **options)
+        sparse = io.read_labels(labels, names=names_in(names), **options)
         stack = io.read_stack(image, channel=channel, **options) if image else None
         io.write(output, editing.interpolate(sparse, image=stack, axis="zyx".index(axis) if axis else None))
 

@@ -2,9 +2,12 @@
 
 import math
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import BadParameter, Option
+
+if TYPE_CHECKING:
+    from ..model import Neuropils
 
 Size = tuple[float, float, float] | None
 
@@ -31,6 +34,12 @@ TemplateFlipZ = Annotated[
 ]
 Names = Annotated[Path | None, Option(metavar="TABLE", help="A table of the labels' values and names.")]
 AsJson = Annotated[bool, Option("--json", help="Print JSON, for scripts.")]
+
+
+def names_in(table: Path | None) -> "Neuropils | None":
+    from .. import io
+
+    return io.read_names(table) if table else None
 
 
 def how_to_read(voxel_size: Size, flip_z: bool = False) -> dict[str, Any]:

@@ -249,7 +249,7 @@ class Editor:
         if plane:
             # An emptied slice says "none here" if it lies among filled ones; otherwise it was a slip.
             near = np.moveaxis(self.data, plane.axis, 0)[max(plane.at - 1, 0) : plane.at + 2]
-            across = self.boxes[value][: plane.axis] + self.boxes[value][plane.axis + 1 :]
+            across = plane.across(self.boxes[value])
             slices = slices | {plane} if (near[:, *across] == value).any() else slices - {plane}
         old = self.labels.provenance_of(value)
         complete = old.complete or old.source == Source.ABSENT

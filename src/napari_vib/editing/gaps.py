@@ -47,7 +47,7 @@ class Sheets:
         self.image = None if image is None else np.moveaxis(image, axis, 0)
         self.step, self.spacing = labels.grid.spacing[axis], Plane(axis, 0).flatten(labels.grid.spacing)
         self.unit = max(self.step, self.spacing.min()) / self.spacing  # in pixels
-        self._boxes = {value: box[:axis] + box[axis + 1 :] for value, box in boxes.items()}
+        self._boxes = {value: Plane(axis, 0).across(box) for value, box in boxes.items()}
         self._known: dict[tuple[int | tuple[int, ...], int], Sheet] = {}
 
     def crop(self, subject: int | tuple[int, ...]) -> Box:

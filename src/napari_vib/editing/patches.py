@@ -82,6 +82,10 @@ class Plane(NamedTuple):
         """A point, or a voxel size, without its part across the slice."""
         return np.delete(np.array(tuple(triple), float), self.axis)
 
+    def across(self, box: Box) -> Box:
+        """A box of the volume, as seen in the slice."""
+        return box[: self.axis] + box[self.axis + 1 :]
+
     def patch(self, region: Region, values: int | np.ndarray) -> Patch:
         box = (*region.box[: self.axis], slice(self.at, self.at + 1), *region.box[self.axis :])
         values = np.expand_dims(values, self.axis) if isinstance(values, np.ndarray) else values

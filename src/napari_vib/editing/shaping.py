@@ -53,7 +53,7 @@ def reshape(
         data, spacing, box = (
             plane.of(data),
             plane.flatten(labels.grid.spacing),
-            box[: plane.axis] + box[plane.axis + 1 :],
+            plane.across(box),
         )
     box = widened(box, 1.5 * size / spacing + 1, data.shape)
     old = data[box] == value

@@ -23,7 +23,7 @@ def spread_correction(editor: Editor, action: Action) -> list[Patch]:
     changed = union(delta.box for delta in action.deltas)
     width = min((part.stop - part.start) * spacing[own] for own, part in enumerate(changed) if own != axis)
     box = widened(changed, np.where(np.arange(3) == axis, 0, width / spacing + 2), editor.grid.shape)
-    across, flat = box[:axis] + box[axis + 1 :], action.plane.flatten(spacing)
+    across, flat = action.plane.across(box), action.plane.flatten(spacing)
     old, new = (Plane(axis, 0).of(part) for part in (editor.before(action.deltas, box), editor.data[box]))
     drawn, patches = Drawn(editor.labels, editor.boxes), []
 

@@ -59,7 +59,7 @@ def _samples(
     spacing, rng = np.array(labels.grid.spacing), np.random.default_rng(0)
     points, depths = [], []
     for plane in planes:
-        across = box[: plane.axis] + box[plane.axis + 1 :]
+        across = plane.across(box)
         depth = signed_distance(plane.of(labels.data)[across] == value, plane.flatten(spacing)).clip(
             -length / 4, length / 4
         )

@@ -97,6 +97,11 @@ class Grid:
         return float(abs(np.linalg.det(self.matrix)))
 
     @property
+    def length(self) -> float:
+        """Of its longest side."""
+        return float(np.multiply(self.shape, self.spacing).max())
+
+    @property
     def volume(self) -> float:
         return self.voxel_volume * math.prod(self.shape)
 

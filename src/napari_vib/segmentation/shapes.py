@@ -93,7 +93,7 @@ def place(stack: Stack, mask: np.ndarray, box: tuple[slice, ...], search: float 
     spacing, lengths = np.array(grid.spacing), np.multiply(mask.shape, grid.spacing)
     free = np.array([solid, True, True])
     width = float(np.prod(lengths[order][free]) ** (1 / free.sum()))
-    search = min(width if search is None else search, max(np.multiply(grid.shape, grid.spacing)))
+    search = min(width if search is None else search, grid.length)
     finest = max(spacing[order][free].min(), width / _ACROSS[solid])
     size = max(finest, search / _MOST_STEPS[solid])
     steps = np.ceil(search / size).astype(int) * free

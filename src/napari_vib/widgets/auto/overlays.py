@@ -97,7 +97,7 @@ class Overlays(QWidget):
             self._remove("Place")
             if voxel and canvas:
                 labels, grid = canvas.layer, bench.editor.grid
-                width = max(np.multiply(grid.shape, grid.spacing)) / 20 / grid.spacing[2]
+                width = grid.length / 20 / grid.spacing[2]
                 place = {"scale": labels.scale, "translate": labels.translate, "units": labels.units}
                 self._layers["Place"] = self._viewer.add_points(
                     [voxel], name="under review", size=width, **_RING, **place

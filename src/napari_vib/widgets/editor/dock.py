@@ -213,9 +213,7 @@ class EditorDock(QWidget):
         if self.canvas:
             if not isinstance(place, Plane):
                 grid, camera = self.bench.editor.grid, self.viewer.scene.camera
-                camera.zoom = max(
-                    camera.zoom, 4 * min(self.viewer.canvas.size) / max(np.multiply(grid.shape, grid.spacing))
-                )
+                camera.zoom = max(camera.zoom, 4 * min(self.viewer.canvas.size) / grid.length)
             self.canvas.look_at(place, centre=not isinstance(place, Plane))
 
     def _lead_side_views(self, voxel: np.ndarray) -> None:

@@ -96,9 +96,7 @@ def _is_open(bench: Bench) -> bool:
 def _is_near(bench: Bench, box: Box) -> bool:
     """Whether a change lies within the ring that marks the stretch, or about as close."""
     grid, voxel = bench.editor.grid, bench.editor.review[bench.stretch or 0].voxel
-    around = widened(
-        box, max(np.multiply(grid.shape, grid.spacing)) / 25 / np.array(grid.spacing), grid.shape
-    )
+    around = widened(box, grid.length / 25 / np.array(grid.spacing), grid.shape)
     return all(axis.start <= at < axis.stop for axis, at in zip(around, voxel, strict=True))
 
 

@@ -163,7 +163,7 @@ class SurfacePane(Pane):
         stamps = {
             one.value: editor.changes[one.value] for one in editor.neuropils if editor.counts[one.value]
         }
-        detail = max(spacing * editor.grid.shape) / _MESH_CELLS
+        detail = editor.grid.length / _MESH_CELLS
         stale = [value for value, stamp in stamps.items() if self._meshed.get(value) != stamp]
 
         def work() -> dict[int, tuple[np.ndarray, np.ndarray]]:
