@@ -29,18 +29,34 @@ class Cost(NamedTuple):
     gigabytes: float
 
 
-def specimens(work, size="small", seeds=(1,), any_pose=False):
+def specimens(work, size="small", seeds=(1,), any_pose=False, kinds=("whole", "central")):
     """A whole and a central fly brain for each seed. They are made once, and kept in `work`."""
     folder = work / f"{size}{'-any-pose' * any_pose}"
-    if missing := [seed for seed in seeds if not (folder / "truth" / f"central{seed}_points.csv").exists()]:
-        tool = [sys.executable, SHARED / "tools" / "make_specimens.py", folder, "--size", size]
+    if missing := [
+        seed for seed in seeds if not (folder / "truth" / f"{kinds[-1]}{seed}_points.csv").exists()
+    ]:
+        tool = [
+            sys.executable,
+            SHARED / "tools" / "make_specimens.py",
+            folder,
+            "--size",
+            size,
+            "--kind",
+            *kinds,
+        ]
         subprocess.run([*tool, *["--any-pose"] * any_pose, "--seeds", *map(str, missing)], check=True)
     template = folder / "template.nrrd", folder / "template_labels.nrrd"
-    names = [f"{kind}{seed}" for seed in seeds for kind in ("whole", "central")]
+    names = [f"{kind}{seed}" for seed in seeds for kind in kinds]
     return [
         Case(name, folder / "images" / f"{name}.tif", folder / "truth" / f"{name}.nrrd", *template)
         for name in names
     ]
+
+
+def point_pairs(case):
+    """True counterparts (z, y, x), in the specimen and in the template."""
+    pairs = np.loadtxt(case.truth.with_name(f"{case.name}_points.csv"), delimiter=",", skiprows=1)
+    return pairs[:, 2::-1], pairs[:, :2:-1]
 
 
 def real_fly():

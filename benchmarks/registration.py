@@ -3,7 +3,7 @@
 import shutil
 
 import numpy as np
-from harness import command, dice, mice, peer, show, specimens
+from harness import command, dice, mice, peer, point_pairs, show, specimens
 
 import napari_vib as vib
 
@@ -43,8 +43,8 @@ def any_pose(work, peers):
     show("brain", "fit", "mean point error")
     for case in specimens(work, seeds=range(101, 107), any_pose=True):
         transform = vib.register(vib.read_stack(case.stack), vib.read_stack(case.template))
-        pairs = np.loadtxt(case.truth.with_name(f"{case.name}_points.csv"), delimiter=",", skiprows=1)
-        error = np.linalg.norm(transform(pairs[:, 2::-1]) - pairs[:, :2:-1], axis=1).mean()
+        own, true = point_pairs(case)
+        error = np.linalg.norm(transform(own) - true, axis=1).mean()
         show(case.name, f"{transform.fit:.2f}", f"{error:.2f} µm")
 
 

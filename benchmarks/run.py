@@ -7,8 +7,9 @@ from pathlib import Path
 import editing
 import labelling
 import registration
+import standards
 
-PARTS = registration.PARTS | editing.PARTS | labelling.PARTS
+PARTS = registration.PARTS | editing.PARTS | labelling.PARTS | standards.PARTS
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)

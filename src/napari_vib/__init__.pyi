@@ -1,4 +1,12 @@
 from .analysis import Average as Average
+from .analysis import Catalogue as Catalogue
+from .analysis import Cohort as Cohort
+from .analysis import Votes as Votes
+from .analysis import build_standard as build_standard
+from .analysis import check_plausibility as check_plausibility
+from .analysis import compare_groups as compare_groups
+from .analysis import compare_labelings as compare_labelings
+from .analysis import measure as measure
 from .analysis import measure_volumes as measure_volumes
 from .edges import edge_information as edge_information
 from .editing import Editor as Editor
@@ -7,6 +15,7 @@ from .errors import FitFailed as FitFailed
 from .errors import VibError as VibError
 from .io import read as read
 from .io import read_labels as read_labels
+from .io import read_landmarks as read_landmarks
 from .io import read_names as read_names
 from .io import read_stack as read_stack
 from .io import read_transform as read_transform
@@ -23,9 +32,12 @@ from .protocol import Recording as Recording
 from .protocol import Study as Study
 from .protocol import add_files as add_files
 from .protocol import create_study as create_study
+from .protocol import make_standard as make_standard
 from .protocol import run as run
 from .protocol import status as status
 from .registration import apply as apply
+from .registration import jacobian as jacobian
+from .registration import mirror as mirror
 from .registration import register as register
 from .segmentation import Atlas as Atlas
 from .segmentation import segment as segment

@@ -13,6 +13,9 @@ contributions:
     - id: napari-vib.auto
       title: Auto-segment
       python_name: napari_vib.widgets.auto.dock:AutoSegmentDock
+    - id: napari-vib.catalogue
+      title: Expression catalogue
+      python_name: napari_vib.widgets.catalogue.dock:CatalogueDock
     - id: napari-vib.read
       title: Open a stack or a label field
       python_name: napari_vib.widgets.hooks:get_reader
@@ -38,6 +41,8 @@ contributions:
     - command: napari-vib.auto
       display_name: Auto-segment
       tabify: true
+    - command: napari-vib.catalogue
+      display_name: Expression catalogue
   readers:
     - command: napari-vib.read
       filename_patterns: ["*.tif", "*.tiff", "*.nrrd", "*.nhdr", "*.nii", "*.nii.gz"]

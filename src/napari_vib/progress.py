@@ -63,6 +63,15 @@ def two_at_a_time(work: Callable[[T], R], items: Sequence[T]) -> list[R]:
         return list(pool.map(run, range(len(items))))
 
 
+def in_parts(work: Callable[[T], R], items: Sequence[T]) -> list[R]:
+    """The results in order. Each item counts as an equal `part` of the work."""
+    results = []
+    for done, item in enumerate(items):
+        with part(done / len(items), (done + 1) / len(items)):
+            results.append(work(item))
+    return results
+
+
 def each(items: Sequence[T]) -> Iterator[T]:
     """The items, with a report before each."""
     for done, item in enumerate(items):

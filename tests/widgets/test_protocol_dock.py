@@ -55,7 +55,7 @@ def test_settings_are_saved_at_once(dock, study):
     QTest.keyClick(settings.direction, Qt.Key.Key_Down)
     type_into(settings.voxel_size.boxes[2], "5")
     click(dock.tabs["register"])
-    dock.pages["register"].form.fields.method.value = "affine"
+    dock.pages["register"].form.fields["method"].value = "affine"
     saved = vib.Study.open(study.folder)
     assert saved.brains[0].flip_z and not saved.brains[1].flip_z
     assert saved.brains[0].voxel_size_xyz == pytest.approx((6.4, 6.4, 5))

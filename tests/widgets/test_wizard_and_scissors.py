@@ -10,7 +10,7 @@ from napari_vib.editing import listing
 def test_brain_after_brain_under_the_first_ones_list(dock, viewer, stacks, answers):
     drop(dock, stacks / "a.tif", stacks / "b.tif")
     click(dock.tabs["label"])
-    dock.pages["label"].form.fields.automatic.value = False
+    dock.pages["label"].form.fields["automatic"].value = False
     click(dock.pages["label"].edit)
     dock.settle()
     editor, hand, layout = dock.wizard.editor, Hand(viewer), dock.session.study.layout

@@ -1,6 +1,5 @@
 """What is made of many registered or labelled brains."""
 
-from .average import Average
-from .volumes import Volume, measure_volumes
+import lazy_loader
 
-__all__ = ["Average", "Volume", "measure_volumes"]
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

@@ -4,23 +4,26 @@ import base64
 import io
 
 import numpy as np
-from PIL import Image
+from PIL import Image, ImageDraw, ImageOps
 
 from ..model import LabelField, Stack
-from ..numerics.census import census
+from ..numerics.census import around, census
 from .average import bright_level
 
 _LONGEST_SIDE = 480  # pixels
 
 
-def outlined_slices(stack: Stack, labels: LabelField | None, count: int) -> list[dict[str, str]]:
-    """Slices of the first channel, spread over the labelled part, each as a `caption` and a data `url`."""
+def outlined_slices(
+    stack: Stack, labels: LabelField | None, count: int, *, shares: bool = False
+) -> list[dict[str, str]]:
+    """Slices of the first channel, spread over the labelled part, each as a `caption` and a data `url`.
+
+    `shares` from 0 to 1 run from blue to red, and have no outlines.
+    """
     image, grid = stack.data[0], stack.grid
-    boxes = [extent.box for extent in census(labels.data).values()] if labels else []
     start, stop = np.zeros(3, int), np.array(grid.shape)
-    if boxes:
-        low = np.min([[axis.start for axis in box] for box in boxes], axis=0)
-        high = np.max([[axis.stop for axis in box] for box in boxes], axis=0)
+    if box := around(census(labels.data).values()) if labels else ():
+        low, high = np.transpose([(axis.start, axis.stop) for axis in box])
         margin = (high - low) * (0, 1, 1) // 12
         start, stop = np.maximum(low - margin, start), np.minimum(high + margin, stop)
     extent = (stop - start)[:0:-1] * grid.spacing[:0:-1]
@@ -28,11 +31,13 @@ def outlined_slices(stack: Stack, labels: LabelField | None, count: int) -> list
     white, pictures = bright_level(image), []
     for z in np.linspace(start[0], stop[0] - 1, 2 * count + 1)[1::2].round().astype(int).tolist():
         window = z, slice(start[1], stop[1]), slice(start[2], stop[2])
-        grey = (215 * np.clip(np.nan_to_num(image[window] / white), 0, 1) ** 0.8).astype(np.uint8)
+        grey = np.clip(np.nan_to_num(image[window] / (1 if shares else white)), 0, 1)
+        picture = Image.fromarray((255 * grey if shares else 215 * grey**0.8).astype(np.uint8))
+        picture = picture.resize((width, height), Image.Resampling.BILINEAR)
         rgb = np.array(
-            Image.fromarray(grey).resize((width, height), Image.Resampling.BILINEAR).convert("RGB")
+            ImageOps.colorize(picture, "#101860", "#d8202a", "#f4f0a0") if shares else picture.convert("RGB")
         )
-        if labels:
+        if labels and not shares:
             values = Image.fromarray(labels.data[window].astype(np.int32)).resize(
                 (width, height), Image.Resampling.NEAREST
             )
@@ -41,6 +46,19 @@ def outlined_slices(stack: Stack, labels: LabelField | None, count: int) -> list
             {"caption": f"slice {z}" + f", {extent[0]:,.0f} µm wide" * grid.calibrated, "url": _data_url(rgb)}
         )
     return pictures
+
+
+def marked_slice(stack: Stack, voxel: tuple[float, ...], side: int = 200) -> bytes:
+    """A PNG of the slice through a voxel, with a ring around that."""
+    image, grid = stack.data[0], stack.grid
+    plane = image[int(np.clip(round(voxel[0]), 0, len(image) - 1))]
+    zoom = np.array(grid.spacing[:0:-1]) * side / np.multiply(grid.shape, grid.spacing)[1:].max()
+    grey = Image.fromarray((255 * np.clip(np.nan_to_num(plane / bright_level(image)), 0, 1)).astype(np.uint8))
+    picture = grey.resize(np.ceil(zoom * plane.shape[::-1]).astype(int).tolist()).convert("RGB")
+    centre, file = zoom * np.add(voxel[:0:-1], 0.5), io.BytesIO()
+    ImageDraw.Draw(picture).ellipse([*(centre - 6), *(centre + 6)], outline="yellow", width=2)
+    picture.save(file, "PNG")
+    return file.getvalue()
 
 
 def _draw_outlines(rgb: np.ndarray, values: np.ndarray, labels: LabelField) -> None:

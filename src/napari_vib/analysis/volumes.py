@@ -21,23 +21,26 @@ class Volume(NamedTuple):
 def measure_volumes(labels: LabelField, expected: Neuropils | None = None) -> list[Volume]:
     """A row for each `expected` neuropil, under that list's spelling, and then for the labels' others."""
     labels.grid.require_voxel_size(labels.name)
-    extents, rows, used = census(labels.data), [], set()
+    extents = census(labels.data)
+    return [volume_of(name, values, labels, extents) for name, values, _ in entries(labels, expected)]
+
+
+def entries(labels: LabelField, expected: Neuropils | None) -> list[tuple[str, list[int], bool]]:
+    """Each row's name and voxel values, and whether it is more than the sum of other rows."""
+    rows, used = [], set()
     for name, members in members_of(expected or Neuropils(), labels.neuropils).items():
-        rows.append(_volume(name, [member.value for member in members], labels, extents))
-        used |= {member.value for member in members if not is_part(member, name)}
-    others = [own for own in labels.neuropils if own.value not in used]
-    return rows + [_volume(own.name, [own.value], labels, extents) for own in others]
+        own = {member.value for member in members if not is_part(member, name)}
+        rows.append((name, [member.value for member in members], len(own) == len(members)))
+        used |= own
+    return rows + [(one.name, [one.value], True) for one in labels.neuropils if one.value not in used]
 
 
-def _volume(name: str, values: list[int], labels: LabelField, extents: dict[int, Extent]) -> Volume:
+def volume_of(name: str, values: list[int], labels: LabelField, extents: dict[int, Extent]) -> Volume:
     """Of several values together, the least certain source stands for all."""
     sources = {labels.provenance_of(value).source for value in values}
     found = [value for value in values if value in extents]
     if not found:
         return Volume(name, None, False, Source.ABSENT.value if sources == {Source.ABSENT} else UNLABELLED)
-    complete = found == values and all(
-        labels.provenance_of(value).complete and not extents[value].touches_edge(labels.grid.shape)
-        for value in found
-    )
+    complete = found == values and all(labels.is_whole(value, extents[value]) for value in found)
     volume = sum(extents[value].voxels for value in found) * labels.grid.voxel_volume
     return Volume(name, float(f"{volume:.9g}"), complete, min(sources, key=list(Source).index).value)

@@ -7,7 +7,7 @@ from pathlib import Path
 import typer
 
 from ..errors import VibError
-from . import files, labelling, studies
+from . import analysis, files, labelling, studies, transforms
 
 app = typer.Typer(
     help="Label, register, average and measure insect brains.\n\n"
@@ -23,12 +23,21 @@ _COMMANDS: dict[str, Callable[..., None]] = {
     "init": studies.init,
     "add": studies.add,
     "remove": studies.remove,
+    "set": studies.set_parameters,
     "run": studies.run,
     "status": studies.status,
+    "standard": studies.standard,
+    "catalogue": analysis.catalogue,
+    "query": analysis.query,
+    "measure": analysis.measure,
+    "agree": analysis.agree,
     "info": files.info,
     "convert": files.convert,
-    "register": files.register,
-    "apply": files.apply,
+    "register": transforms.register,
+    "apply": transforms.apply,
+    "compose": transforms.compose,
+    "mirror": transforms.mirror,
+    "jacobian": transforms.jacobian,
     "segment": labelling.segment,
     "localize": labelling.localize,
     "edges": labelling.edges,

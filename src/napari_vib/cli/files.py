@@ -1,27 +1,21 @@
-"""Commands that work on single files, with no study."""
+"""Commands that describe and convert files."""
 
 import json
 from dataclasses import replace
 from pathlib import Path
 from typing import Annotated, Any
 
-from typer import Argument, BadParameter, Option
+from typer import Argument, Option
 
 from .options import (
     AsJson,
-    Channel,
+    AsLabels,
     FlipZ,
     Names,
-    Output,
-    TemplateFlipZ,
-    TemplateVoxelSize,
     VoxelSize,
     how_to_read,
     names_in,
 )
-from .terminal import progress_bar
-
-AsLabels = Annotated[bool, Option("--labels", help="The input is a label field, though it holds no names.")]
 
 
 def info(
@@ -79,58 +73,3 @@ def convert(
             volume.moved(data, volume.grid) if isinstance(volume, LabelField) else replace(volume, data=data)
         )
     io.write(output, volume)
-
-
-def register(
-    stack: Path,
-    template: Annotated[Path, Option(metavar="IMAGE", help="The standard brain's stain.")],
-    output: Output,
-    method: Annotated[str, Option(help="warp or affine.")] = "warp",
-    channel: Channel = 1,
-    voxel_size: VoxelSize = None,
-    flip_z: FlipZ = False,
-    template_voxel_size: TemplateVoxelSize = None,
-    template_flip_z: TemplateFlipZ = False,
-) -> None:
-    """Find the transform from a stack to a template, and save it as .npz."""
-    from .. import io, registration
-
-    if method not in registration.METHODS:
-        raise BadParameter(f"choose one of {', '.join(registration.METHODS)}", param_hint="--method")
-    io.refuse_overwriting(output, [stack, template])
-    if output.suffix.lower() != ".npz":
-        raise BadParameter("a transform's name ends in .npz", param_hint="--output")
-    with progress_bar("Registering"):
-        specimen = io.read_stack(stack, channel=channel, **how_to_read(voxel_size, flip_z))
-        standard = io.read_template(template, channel, **how_to_read(template_voxel_size, template_flip_z))
-        transform = registration.register(specimen, standard, method=method)
-        io.write_transform(output, transform)
-    print(f"{output}: fit {transform.fit:.2f}", registration.odd_size(transform, str(stack)))
-
-
-def apply(
-    transform: Path,
-    source: Annotated[Path, Argument(metavar="IN")],
-    output: Output,
-    inverse: Annotated[bool, Option("--inverse", help="Carry from the template into the specimen.")] = False,
-    labels: AsLabels = False,
-    names: Names = None,
-    voxel_size: VoxelSize = None,
-    flip_z: FlipZ = False,
-) -> None:
-    """Carry a stack, labels, points (CSV) or a neuron (SWC) into the template."""
-    from .. import io, registration
-
-    mapping = io.read_transform(transform)
-    mapping = mapping.inverse() if inverse else mapping
-    if io.is_point_file(source):
-        if voxel_size:
-            raise BadParameter("points are in µm, and have no voxels", param_hint="--voxel-size")
-        io.refuse_overwriting(output, [transform, source])
-        io.carry_point_file(mapping, source, output)
-        return
-    io.check_output(output, [transform, source, names])
-    with progress_bar("Carrying"):
-        read: Any = io.read_labels if labels else io.read
-        volume = read(source, names=names_in(names), **how_to_read(voxel_size, flip_z))
-        io.write(output, registration.apply(mapping, volume))

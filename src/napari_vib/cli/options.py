@@ -33,6 +33,7 @@ TemplateFlipZ = Annotated[
     bool, Option("--template-flip-z", help="The template was scanned from the bottom up.")
 ]
 Names = Annotated[Path | None, Option(metavar="TABLE", help="A table of the labels' values and names.")]
+AsLabels = Annotated[bool, Option("--labels", help="The input is a label field, though it holds no names.")]
 AsJson = Annotated[bool, Option("--json", help="Print JSON, for scripts.")]
 
 

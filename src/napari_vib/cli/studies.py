@@ -7,7 +7,7 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
-from typer import Argument, Option
+from typer import Argument, BadParameter, Option
 
 from ..errors import VibError
 from .options import AsJson, Channel, FlipZ, Names, TemplateFlipZ, TemplateVoxelSize, VoxelSize
@@ -82,18 +82,31 @@ def add(
         list[Path] | None, Argument(metavar="STACK...", help="Stacks, or folders of them.")
     ] = None,
     group: Annotated[str | None, Option(help="The stacks' group, such as their genotype.")] = None,
+    column: Annotated[
+        list[str] | None,
+        Option(metavar="NAME=VALUE", help="A column of your own, such as sex=f. Repeatable."),
+    ] = None,
+    table: Annotated[
+        Path | None, Option(help="A table with the column 'brain', and columns of your own.")
+    ] = None,
     names: Names = None,
     voxel_size: VoxelSize = None,
     flip_z: Annotated[bool | None, Option(help="Whether they were scanned from the bottom up.")] = None,
 ) -> None:
     """Add stacks, or change the settings of added ones."""
-    from ..protocol import Study, add_files, choose_names
+    from ..protocol import Study, add_files, choose_names, read_columns, set_columns
+    from ..protocol.intake import files_in
 
     settings = {"group": group, "voxel_size_xyz": voxel_size, "flip_z": flip_z}
     with Study.editing(study) as opened:
         add_files(
             opened, stacks or [], **{key: value for key, value in settings.items() if value is not None}
         )
+        given = set(files_in(stacks or []))
+        for brain in (brain for brain in opened.brains if brain.stack in given):
+            set_columns(brain, _pairs(column or [], "--column"))
+        if table:
+            read_columns(opened, table)
         if names:
             choose_names(opened, names)
     _tell_added(opened)
@@ -106,6 +119,64 @@ def remove(study: Path, brains: Annotated[list[str], Argument(metavar="BRAIN..."
     with Study.editing(study) as opened:
         remove_brains(opened, [opened.brain(name).name for name in brains])
     _tell_added(opened)
+
+
+def set_parameters(
+    study: Path,
+    parameters: Annotated[list[str] | None, Argument(metavar="STEP.NAME=VALUE...")] = None,
+    template: Annotated[
+        tuple[Path, Path] | None, Option(metavar="IMAGE LABELS", help="A new template.")
+    ] = None,
+    other_template: Annotated[
+        list[Path] | None,
+        Option(metavar="IMAGE", help="One more to compare with; IMAGE_labels is found beside it."),
+    ] = None,
+    no_other_templates: Annotated[bool, Option("--no-other-templates", help="Drop those.")] = False,
+) -> None:
+    """Change the steps' parameters or the templates, and list the parameters."""
+    from .. import protocol
+
+    with protocol.Study.editing(study) as opened:
+        for key, text in _pairs(parameters or [], "STEP.NAME=VALUE").items():
+            protocol.set_parameter(opened, key, text)
+        if template:
+            protocol.choose_template(opened, template[0])
+            protocol.choose_template_labels(opened, template[1])
+            opened.read_template_labels()
+        if no_other_templates:
+            opened.other_templates = []
+        for image in other_template or []:
+            protocol.add_template(opened, image)
+    for step in protocol.STEPS:
+        for name, value in step.parameters(opened):
+            text = (
+                ",".join(value)
+                if isinstance(value, list)
+                else str(value).lower()
+                if isinstance(value, bool)
+                else value
+            )
+            print(f"{step.name}.{name}={text}")
+
+
+def standard(
+    study: Path,
+    on: Annotated[str, Option(help="Its shape: mean, typical, or a brain's name.")] = "mean",
+    group: Annotated[str | None, Option(help="From this group only.")] = None,
+    relabel: Annotated[
+        bool, Option("--relabel", help="Label it automatically, not by the brains' majority.")
+    ] = False,
+    use: Annotated[bool, Option("--use", help="Make it the study's template.")] = False,
+) -> None:
+    """Build a standard brain from a study's brains."""
+    from ..protocol import Study, make_standard
+
+    with progress_bar("Building a standard"):
+        built = make_standard(Study.open(study), on=on, group=group, relabel=relabel)
+    if use:
+        with Study.editing(study) as opened:
+            opened.template = built.template
+    print(f"{built.template.stack}: from {len(built.brains)} brains; the most typical is {built.typical}")
 
 
 def run(study: Path) -> None:
@@ -156,12 +227,18 @@ def _run(study: "Study") -> None:
 
     with progress_bar("Checking the study"):
         found = protocol.run(study, finished=tell)
-    if found.shared["measure"].stage == "done":
+    if found.jobs["measure-report", None].stage == "done":
         print(f"The report is {study.layout.report}")
     for caution in found.cautions:
         print(caution)
     if found.problems:
         raise VibError("\n".join(found.problems))
+
+
+def _pairs(words: list[str], hint: str) -> dict[str, str]:
+    if not all("=" in word for word in words):
+        raise BadParameter("write each like name=value", param_hint=hint)
+    return dict(word.partition("=")[::2] for word in words)
 
 
 def _tell_added(study: "Study") -> None:

@@ -1,7 +1,7 @@
 """Files in and out: one module per format, behind `read` and `write`."""
 
 from .names import read_names
-from .points import carry_point_file, is_point_file
+from .points import carry_point_file, is_point_file, read_landmarks
 from .reviews import write_review
 from .transforms import read_transform, write_transform
 from .volumes import (
@@ -38,6 +38,7 @@ __all__ = [
     "neuropils_of",
     "read",
     "read_labels",
+    "read_landmarks",
     "read_names",
     "read_stack",
     "read_template",

@@ -1,12 +1,13 @@
 """Reading and writing any file safely, with one clear message when it fails."""
 
 import errno
+import json
 import os
 import secrets
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import BinaryIO
+from typing import Any, BinaryIO
 
 from ..errors import VibError
 
@@ -52,6 +53,11 @@ def read_text(path: Path, kind: str) -> str:
         if path.stat().st_size > LARGEST_TEXT:
             raise VibError(f"{path} is over {LARGEST_TEXT >> 20} MB, the limit for {kind}. Split it.")
         return path.read_text("utf-8-sig")
+
+
+def read_json(path: Path, kind: str) -> Any:
+    with reading(path, kind):
+        return json.loads(read_text(path, kind))
 
 
 @contextmanager

@@ -1,16 +1,19 @@
 """Tables of points and SWC neurons. Both hold x, y, z in micrometres, and keep all else that they hold."""
 
 import math
+from collections import Counter
 from collections.abc import Callable
 from pathlib import Path
 
 import numpy as np
 
 from ..errors import VibError
+from ..model.neuropils import name_key
 from .files import PathLike, read_text, write_text
-from .tables import read_table, write_table
+from .tables import Table, read_table, write_table
 
 Move = Callable[[np.ndarray], np.ndarray]
+_AXES = {axis: [axis] for axis in "xyz"}
 _SWC_ZYX = (4, 3, 2)
 
 
@@ -28,12 +31,30 @@ def carry_point_file(move: Move, source: PathLike, output: PathLike) -> None:
     (_carry_swc if is_swc else _carry_table)(move, source, output)
 
 
-def _carry_table(move: Move, source: Path, output: Path) -> None:
-    table = read_table(source, {axis: [axis] for axis in "xyz"})
+def read_landmarks(path: PathLike) -> dict[str, np.ndarray]:
+    """By name, z, y, x. Points without names are numbered from 1."""
+    path = Path(path)
+    table = read_table(path, _AXES | {"name": ["name", "landmark", "label"]}, optional=["name"])
+    points, column = _table_points(table, path), table.columns.get("name")
+    names = [
+        str(n) if column is None else row[column].strip() for n, row in enumerate(table.rows.values(), 1)
+    ]
+    if twice := [name for name, count in Counter(map(name_key, names)).items() if count > 1]:
+        raise VibError(f"{path} has two landmarks named '{twice[0]}'. Rename or remove one.")
+    return dict(zip(names, points, strict=True))
+
+
+def _table_points(table: Table, path: Path) -> np.ndarray:
     columns = tuple(table.columns[axis] for axis in "zyx")
     cells = [row[column] for row in table.rows.values() for column in columns]
-    decimal_comma = table.separator != "," and not any("." in cell for cell in cells)
-    _move_cells(move, table.rows, columns, source, decimal_comma)
+    return _points(
+        table.rows, columns, path, table.separator != "," and not any("." in cell for cell in cells)
+    )
+
+
+def _carry_table(move: Move, source: Path, output: Path) -> None:
+    table = read_table(source, _AXES)
+    _fill(table.rows, tuple(table.columns[axis] for axis in "zyx"), move(_table_points(table, source)))
     write_table(output, [table.headings, *table.rows.values()])
 
 
@@ -43,14 +64,14 @@ def _carry_swc(move: Move, source: Path, output: Path) -> None:
     for number, node in nodes.items():
         if len(node) < 7:
             raise VibError(f"{source}, line {number}, has fewer than the 7 columns of SWC. Export it again.")
-    _move_cells(move, nodes, _SWC_ZYX, source, decimal_comma=False)
+    _fill(nodes, _SWC_ZYX, move(_points(nodes, _SWC_ZYX, source, decimal_comma=False)))
     lines |= {number: " ".join(node) for number, node in nodes.items()}
     write_text(output, "".join(f"{line}\n" for line in lines.values()))
 
 
-def _move_cells(
-    move: Move, rows: dict[int, list[str]], columns: tuple[int, ...], path: Path, decimal_comma: bool
-) -> None:
+def _points(
+    rows: dict[int, list[str]], columns: tuple[int, ...], path: Path, decimal_comma: bool
+) -> np.ndarray:
     def number(line: int, cell: str) -> float:
         try:
             value = float((cell.replace(",", ".") if decimal_comma else cell).replace("−", "-"))
@@ -64,7 +85,10 @@ def _move_cells(
 
     if not rows:
         raise VibError(f"{path} holds no points. Export it again.")
-    points = np.array([[number(line, row[column]) for column in columns] for line, row in rows.items()])
-    for row, point in zip(rows.values(), move(points).tolist(), strict=True):
+    return np.array([[number(line, row[column]) for column in columns] for line, row in rows.items()])
+
+
+def _fill(rows: dict[int, list[str]], columns: tuple[int, ...], points: np.ndarray) -> None:
+    for row, point in zip(rows.values(), points.tolist(), strict=True):
         for column, coordinate in zip(columns, point, strict=True):
             row[column] = f"{coordinate:.9g}"

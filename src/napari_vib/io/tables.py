@@ -1,8 +1,10 @@
 """Tables as people save them, and as spreadsheets can open them safely."""
 
+import codecs
 import csv
 import io
 import re
+import tempfile
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -60,11 +62,16 @@ def read_table(path: Path, wanted: Mapping[str, Sequence[str]], optional: Sequen
 
 
 def write_table(path: Path, rows: Iterable[Sequence[object]]) -> None:
-    text = io.StringIO()
-    csv.writer(text, lineterminator="\n").writerows([_inert(cell) for cell in row] for row in rows)
-    with atomic(path) as file:
+    with (
+        atomic(path) as file,
+        tempfile.SpooledTemporaryFile(2**24, "w+", encoding="utf-8", newline="") as text,
+    ):
+        csv.writer(text, lineterminator="\n").writerows([_inert(cell) for cell in row] for row in rows)
+        text.seek(0)
         # Excel needs the byte-order mark to read accents; scripts prefer none.
-        file.write(text.getvalue().encode("utf-8" if text.getvalue().isascii() else "utf-8-sig"))
+        file.write(b"" if all(line.isascii() for line in text) else codecs.BOM_UTF8)
+        text.seek(0)
+        file.writelines(line.encode() for line in text)
 
 
 def _key(heading: str) -> str:
@@ -76,6 +83,10 @@ def _inert(cell: object) -> object:
     """Text that a spreadsheet would run as a formula gets a leading apostrophe."""
     if isinstance(cell, bool):
         return str(cell).lower()
-    if isinstance(cell, str) and re.match(r"\s*[=+\-@]", cell) and not re.fullmatch(_NUMBER, cell):
+    if (
+        isinstance(cell, str)
+        and cell.lstrip().startswith(("=", "+", "-", "@"))
+        and not re.fullmatch(_NUMBER, cell)
+    ):
         return f"'{cell}"
     return cell

@@ -26,6 +26,7 @@ def write_transform(path: PathLike, transform: Transform) -> None:
             arrays[f"field{index}"] = part.field
     grids = {"source": asdict(transform.source), "target": asdict(transform.target)}
     description = {"format": FORMAT, **grids, "parts": parts, "fit": transform.fit}
+    description |= {} if transform.overlap is None else {"overlap": transform.overlap}
     with atomic(path) as file:
         np.savez(file, description=json.dumps(description), **arrays)
 
@@ -41,7 +42,11 @@ def read_transform(path: PathLike) -> Transform:
                 raise VibError(f"{path} was written by a newer napari-vib. Update napari-vib to use it.")
             parts = tuple(_part(part, arrays, index) for index, part in enumerate(description["parts"]))
         return Transform(
-            Grid(**description["source"]), Grid(**description["target"]), parts, description["fit"]
+            Grid(**description["source"]),
+            Grid(**description["target"]),
+            parts,
+            description["fit"],
+            description.get("overlap"),
         )
 
 

@@ -161,6 +161,16 @@ class Grid:
             return False
         return bool(np.abs(other.to_index(self.to_world(self.corners)) - self.corners).max() < 0.25)
 
+    def shares_box_with(self, other: "Grid") -> bool:
+        """Whether both cover about the same part of the world, as one image does at two resolutions."""
+        ends = [
+            [bound(grid.to_world(grid.corners), axis=0) for bound in (np.min, np.max)]
+            for grid in (self, other)
+        ]
+        return bool(
+            np.abs(np.diff(ends, axis=0)).max() < 0.02 * self.length + max(*self.spacing, *other.spacing)
+        )
+
     def in_own_axes(self) -> "Grid":
         """Unturned, as napari shows it."""
         return replace(

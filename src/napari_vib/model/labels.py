@@ -7,7 +7,7 @@ from enum import StrEnum
 import numpy as np
 
 from ..errors import VibError
-from ..numerics.census import census
+from ..numerics.census import Extent, census
 from .grid import Grid
 from .neuropils import Neuropils
 from .review import Decision, Stretch
@@ -58,6 +58,9 @@ class LabelField:
 
     def provenance_of(self, value: int) -> Provenance:
         return self.provenance.get(value, Provenance())
+
+    def is_whole(self, value: int, extent: Extent) -> bool:
+        return self.provenance_of(value).complete and not extent.touches_edge(self.grid.shape)
 
     @property
     def unreviewed(self) -> list[Stretch]:

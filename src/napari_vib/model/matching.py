@@ -1,11 +1,25 @@
 """Finding one list's neuropils in another: by name, else by synonym, else as the sum of their parts."""
 
+import re
 from dataclasses import replace
 from functools import cache
 from itertools import count
 
 from .neuropils import Neuropil, Neuropils, name_key
 from .ready_lists import READY_LISTS
+
+_SIDE = re.compile(r"(?<![^\W_])(l|r|left|right)(?![^\W_])", re.IGNORECASE)
+_OTHER_SIDE = {"l": "r", "r": "l", "left": "right", "right": "left"}
+
+
+def opposite(name: str) -> str:
+    """The name of its twin on the other side, as `AL_L` for `AL_R`; empty if it names no side."""
+
+    def other(side: re.Match[str]) -> str:
+        word = _OTHER_SIDE[side[0].lower()]
+        return word.upper() if side[0].isupper() else word.title() if side[0].istitle() else word
+
+    return _SIDE.sub(other, name) if _SIDE.search(name) else ""
 
 
 def counterpart(name: str, among: Neuropils) -> Neuropil | None:
@@ -16,6 +30,26 @@ def counterpart(name: str, among: Neuropils) -> Neuropil | None:
     by_own_synonym = (one for one in among if key in map(name_key, one.synonyms))
     by_known_synonym = (one for one in among if key in _known_names(one.name))
     return next(by_own_synonym, None) or next(by_known_synonym, None)
+
+
+def meant_by(words: str, among: Neuropils) -> list[Neuropil]:
+    """The neuropils that a person means: "antennal lobe" is both, and "left mushroom body" all its parts."""
+    side = _SIDE.search(words)
+    bare = _SIDE.sub("", words).strip(" _-")
+    sides = [side[0][0]] if side else ["r", "l"]
+    for name in (bare, bare.removesuffix("s")):
+        spellings = [words if side else name]
+        for letter in sides:
+            word = "left" if letter.lower() == "l" else "right"
+            spellings += [f"{name} {letter}", f"{name} {word}", f"{word} {name}"]
+        found = [
+            one
+            for one in among
+            if any(counterpart(s, Neuropils([one])) or is_part(one, s) for s in spellings)
+        ]
+        if found:
+            return found
+    return []
 
 
 def is_part(neuropil: Neuropil, whole: str) -> bool:
@@ -30,6 +64,21 @@ def members_of(wanted: Neuropils, own: Neuropils) -> dict[str, list[Neuropil]]:
         if match := counterpart(one.name, wanted):
             members[match.name].append(one)
     return {name: found or [one for one in own if is_part(one, name)] for name, found in members.items()}
+
+
+def common(own: Neuropils, other: Neuropils) -> list[tuple[str, list[int], list[int]]]:
+    """What both lists have, as a name with its values in each. Parts in one meet their whole in the other."""
+    found = [
+        (name, [one.value for one in members], [other[name].value])
+        for name, members in members_of(other, own).items()
+        if members
+    ]
+    own_used, other_used = ({value for entry in found for value in entry[side]} for side in (1, 2))
+    wholes = Neuropils(one for one in own if one.value not in own_used)
+    parts = members_of(wholes, Neuropils(one for one in other if one.value not in other_used))
+    return found + [
+        (name, [own[name].value], [one.value for one in parts[name]]) for name in parts if parts[name]
+    ]
 
 
 def extended(own: Neuropils, wanted: Neuropils) -> Neuropils:

@@ -27,7 +27,7 @@ _ITO = {
     "LO": "lobula",
     "LOP": "lobula plate",
     "MB_CA": "calyx",
-    "MB_PED": "pedunculus",
+    "MB_PED": "pedunculus, peduncle",
     "MB_aL": "alpha lobe",
     "MB_apL": "alpha' lobe",
     "MB_bL": "beta lobe",
@@ -93,7 +93,7 @@ def ito() -> Neuropils:
         (
             short + side.upper(),
             "",
-            (name + side.replace("_", " "),),
+            tuple(one + side.replace("_", " ") for one in name.split(", ")),
             f"mushroom_body{side}" * short.startswith("MB_"),
         )
         for short, name in _ITO.items()

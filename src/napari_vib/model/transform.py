@@ -46,13 +46,20 @@ class Transform:
     """Takes points from the `source` grid's world to the `target` grid's, through `parts` in order.
 
     A registration's source is the specimen and its target the template. `fit` says how well their grey
-    values agree, from 0 to 1.
+    values agree, from 0 to 1, and `overlap` is the mean Dice of their neuropils, if both were labelled.
     """
 
     source: Grid
     target: Grid
     parts: tuple[Affine | Displacement, ...] = ()
     fit: float | None = None
+    overlap: float | None = None
+
+    @property
+    def mirrors(self) -> bool:
+        """Whether it swaps the animal's left and right."""
+        flips = sum(np.linalg.det(part.matrix) < 0 for part in self.parts if isinstance(part, Affine))
+        return bool((flips + self.source.mirrored + self.target.mirrored) % 2)
 
     def __call__(self, points: ArrayLike) -> np.ndarray:
         """Points (…, 3), as z, y, x in micrometres."""
@@ -64,7 +71,7 @@ class Transform:
 
     def inverse(self) -> "Transform":
         parts = tuple(part.inverse() for part in reversed(self.parts))
-        return Transform(self.target, self.source, parts, self.fit)
+        return replace(self, source=self.target, target=self.source, parts=parts)
 
     def then(self, other: "Transform") -> "Transform":
         return Transform(self.source, other.target, self.parts + other.parts)

@@ -1,10 +1,11 @@
-"""Size and place of every label, in one pass."""
+"""Size and place of every label, in one pass; and new numbers for them."""
 
+from collections.abc import Iterable, Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
 
-from .jit import kernel
+from .jit import in_slabs, kernel
 
 
 class Extent(NamedTuple):
@@ -29,6 +30,46 @@ def census(labels: np.ndarray) -> dict[int, Extent]:
         )
         for value, row in sorted(zip(values.tolist(), rows.tolist(), strict=True))
     }
+
+
+def around(extents: Iterable[Extent]) -> tuple[slice, ...]:
+    """The box that holds them all."""
+    axes: Iterable[tuple[slice, ...]] = zip(*(one.box for one in extents), strict=True)
+    return tuple(slice(min(one.start for one in axis), max(one.stop for one in axis)) for axis in axes)
+
+
+def centre_of(extents: Sequence[Extent]) -> np.ndarray:
+    return np.average([one.centre for one in extents], 0, [one.voxels for one in extents])
+
+
+def has_gaps(labels: np.ndarray, value: int, extent: Extent) -> bool:
+    """Whether it is drawn in every few slices only."""
+    mask = labels[extent.box] == value
+    filled = [mask.any(axis=others) for others in ((1, 2), (0, 2), (0, 1))]
+    return any(2 * np.count_nonzero(line[1:] & line[:-1]) < line.sum() for line in filled)
+
+
+def renumber(labels: np.ndarray, numbers: Mapping[int, int]) -> np.ndarray:
+    """A copy with new values, and 0 for those that `numbers` lacks."""
+    old, new = np.array(sorted({0: 0, **numbers}.items()), np.int64).T.copy()
+    out = np.empty(labels.shape, np.min_scalar_type(new.max()))
+    in_slabs(_renumber, labels.shape, labels, old, new, out)
+    return out
+
+
+@kernel
+def _renumber(
+    start: int, stop: int, labels: np.ndarray, old: np.ndarray, new: np.ndarray, out: np.ndarray
+) -> None:
+    last, number = np.int64(0), new[0]
+    for z in range(start, stop):
+        for y in range(labels.shape[1]):
+            for x in range(labels.shape[2]):
+                if labels[z, y, x] != last:
+                    last = np.int64(labels[z, y, x])
+                    at = min(int(np.searchsorted(old, last)), len(old) - 1)
+                    number = new[at] if old[at] == last else 0
+                out[z, y, x] = number
 
 
 @kernel

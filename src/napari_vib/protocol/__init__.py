@@ -1,17 +1,23 @@
 """A study's folder, its steps, what is out of date, and the runner."""
 
+from .findings import add_to_catalogue
 from .intake import (
     add_files,
+    add_template,
     choose_labels,
     choose_names,
     choose_template,
     choose_template_labels,
     create_study,
+    read_columns,
     remove_brains,
+    set_columns,
+    take_table,
 )
 from .overview import Status, status
 from .runner import run
-from .steps import STEPS
+from .standards import make_standard
+from .steps import STEPS, set_parameter
 from .study import Brain, Recording, Study
 
 __all__ = [
@@ -21,12 +27,19 @@ __all__ = [
     "Status",
     "Study",
     "add_files",
+    "add_template",
+    "add_to_catalogue",
     "choose_labels",
     "choose_names",
     "choose_template",
     "choose_template_labels",
     "create_study",
+    "make_standard",
+    "read_columns",
     "remove_brains",
     "run",
+    "set_columns",
+    "set_parameter",
     "status",
+    "take_table",
 ]

@@ -1,6 +1,6 @@
 """Making a study, and taking files into it."""
 
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from contextlib import suppress
 from itertools import count
 from pathlib import Path
@@ -10,9 +10,13 @@ from .. import io
 from ..editing.keeping import Keeper
 from ..errors import VibError
 from ..io.files import PathLike, writing
+from ..io.tables import read_table
 from ..io.volumes import LABELS_ENDING
 from ..model.stack import check_channel
 from .study import Brain, Recording, Study
+
+_BRAIN_HEADINGS = ("brain", "stack", "file", "filename")
+_OWN_HEADINGS = ("brain", "neuropil", "quantity", "value", "unit", "complete", "source", "volume_um3")
 
 
 def create_study(
@@ -58,7 +62,7 @@ def add_files(study: Study, paths: Iterable[PathLike], **settings: Any) -> list[
     A file that cannot be read is still added: its brain shows why, and the others run.
     """
     known = {brain.stack for brain in study.brains} | {study.template and study.template.labels}
-    given = dict.fromkeys(_expanded(paths))
+    given = dict.fromkeys(files_in(paths))
     study.brains = [
         Brain(**dict(brain) | settings) if brain.stack in given else brain for brain in study.brains
     ]
@@ -95,6 +99,72 @@ def choose_template(study: Study, image: PathLike | None) -> None:
     if image:
         io.refuse_labels(Path(image))
     study.template = Recording(stack=absolute(image)) if image else None
+
+
+def add_template(study: Study, image: PathLike, labels: PathLike | None = None) -> None:
+    """A further one, to compare with. Labels named after it, and lying beside it, are found."""
+    image = absolute(image)
+    io.refuse_labels(image)
+    io.describe(image).grid.require_voxel_size(str(image))
+    template = Recording(stack=image, labels=absolute(labels) if labels else labels_beside(image))
+    study.other_templates = [*(one for one in study.other_templates if one.stack != image), template]
+
+
+def labels_beside(image: Path) -> Path | None:
+    wanted = io.stem(image).casefold()
+    beside = (path for path in sorted(image.parent.iterdir()) if path != image and io.is_volume(path))
+    return next(
+        (path for path in beside if LABELS_ENDING.subn("", io.stem(path).casefold()) == (wanted, 1)), None
+    )
+
+
+def set_columns(brain: Brain, columns: Mapping[str, str]) -> None:
+    """An empty text removes a column. Letter case in headings does not count."""
+    for heading, text in ((heading.strip(), text.strip()) for heading, text in columns.items()):
+        if heading.casefold() == "group":
+            brain.group = text
+        elif not heading or heading.casefold() in _OWN_HEADINGS:
+            raise VibError(
+                f"A column cannot be named '{heading}': the results use that. Choose another name."
+            )
+        else:
+            others = {key: old for key, old in brain.columns.items() if key.casefold() != heading.casefold()}
+            brain.columns = others | ({heading: text} if text else {})
+
+
+def read_columns(study: Study, table: PathLike) -> None:
+    """From a table with a row per brain, named by its name or its file, and any other columns."""
+    found = read_table(Path(table), {"brain": _BRAIN_HEADINGS})
+    at = found.columns["brain"]
+    known: dict[str, list[Brain]] = {}
+    for brain in study.brains:
+        known.setdefault(brain.stack.name.casefold(), []).append(brain)
+    known |= {brain.name.casefold(): [brain] for brain in study.brains}
+    seen: dict[str, int] = {}
+    for line, row in found.rows.items():
+        brains = known.get(row[at].strip().casefold(), [])
+        if len(brains) != 1:
+            raise VibError(
+                f"{table}, line {line}: '{row[at]}' names no one brain. Use a name that the study lists."
+            )
+        if found.rows[seen.setdefault(brains[0].name, line)] != row:
+            raise VibError(
+                f"{table} has {brains[0].name} in lines {seen[brains[0].name]} and {line}. Keep one."
+            )
+        cells = zip(found.headings, row, strict=False)
+        set_columns(
+            brains[0], {key: text for column, (key, text) in enumerate(cells) if column != at and key.strip()}
+        )
+
+
+def take_table(study: Study, table: PathLike) -> None:
+    """One of brains and their columns, or else one of names."""
+    try:
+        read_table(Path(table), {"brain": _BRAIN_HEADINGS})
+    except VibError:
+        choose_names(study, table)
+    else:
+        read_columns(study, table)
 
 
 def choose_template_labels(study: Study, labels: PathLike | None) -> None:
@@ -141,7 +211,7 @@ def absolute(path: PathLike) -> Path:
     return Path(path).parent.resolve() / Path(path).name
 
 
-def _expanded(paths: Iterable[PathLike]) -> Iterator[Path]:
+def files_in(paths: Iterable[PathLike]) -> Iterator[Path]:
     for path in map(absolute, paths):
         if not path.is_dir():
             yield path

@@ -1,6 +1,6 @@
 """The shapes of work: a step lists jobs, and a job says all that its result depends on."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Hashable, Mapping, Sequence
 from dataclasses import dataclass, field
 from enum import StrEnum
 from pathlib import Path
@@ -11,6 +11,7 @@ from pydantic import ValidationError
 from ..errors import VibError
 from .study import Entry, Study, explain
 
+T = TypeVar("T")
 P = TypeVar("P", bound=Entry)
 
 
@@ -86,7 +87,7 @@ class Step(Generic[P]):
     name: str
     summary: str
     form: type[P]
-    plan: Callable[[Study, P], list[Job]]
+    plan: Callable[["Plan", P], list[Job]]
 
     @property
     def title(self) -> str:
@@ -99,5 +100,23 @@ class Step(Generic[P]):
             where = f"{study.layout.study_file}, [steps.{self.name}]"
             raise VibError(f"{where}: {explain(error)}. Correct it there.") from None
 
-    def jobs(self, study: Study) -> list[Job]:
-        return self.plan(study, self.parameters(study)) if study.brains else []
+
+class Plan:
+    """A study's jobs, each listed once however many steps build on it."""
+
+    def __init__(self, study: Study) -> None:
+        self.study = study
+        self._known: dict[Hashable, Any] = {}
+
+    def once(self, key: Hashable, make: Callable[[], T]) -> T:
+        if key not in self._known:
+            self._known[key] = make()
+        return self._known[key]
+
+    def parameters(self, step: Step[P]) -> P:
+        return self.once(("parameters", step.name), lambda: step.parameters(self.study))
+
+    def jobs(self, step: Step[Any]) -> list[Job]:
+        if not self.study.brains:
+            return []
+        return self.once(("jobs", step.name), lambda: step.plan(self, self.parameters(step)))

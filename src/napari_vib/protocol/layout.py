@@ -2,6 +2,7 @@
 
 import hashlib
 import re
+from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -14,6 +15,34 @@ def file_name(name: str) -> str:
     if safe == name and not _RESERVED.fullmatch(name):
         return name
     return f"{safe.replace('.', '_')}-{hashlib.sha256(name.encode()).hexdigest()[:8]}"
+
+
+@dataclass(frozen=True)
+class Maps:
+    """The averages and probability maps of some brains."""
+
+    folder: Path
+    parts: Path
+
+    def mean(self, channel: int) -> Path:
+        return self.folder / f"average_ch{channel}.nrrd"
+
+    def spread(self, channel: int) -> Path:
+        return self.folder / f"sd_ch{channel}.nrrd"
+
+    def probability(self, neuropil: str) -> Path:
+        return self.folder / "probability" / f"{file_name(neuropil)}.nrrd"
+
+    @property
+    def agreement(self) -> Path:
+        return self.folder / "agreement.nrrd"
+
+    @property
+    def majority(self) -> Path:
+        return self.folder / "majority_labels.nrrd"
+
+    def part(self, kind: str) -> Path:
+        return self.parts / f"{kind}.json"
 
 
 @dataclass(frozen=True)
@@ -32,6 +61,9 @@ class Layout:
         """The user's changes to the labels of a template that is none of the brains."""
         return self.folder / "labels" / "template" / f"{file_name(stem)}.nrrd"
 
+    def own_files(self) -> Iterator[Path]:
+        return (self.folder / "labels").rglob("*.nrrd")
+
     def mask(self, brain: str) -> Path:
         """What the scissors have cut away."""
         return self.folder / "masks" / f"{file_name(brain)}.nrrd"
@@ -46,15 +78,46 @@ class Layout:
     def doubt(self, brain: str) -> Path:
         return self.results / "doubt" / f"{file_name(brain)}.nrrd"
 
-    def transform(self, brain: str, method: str) -> Path:
-        return self.results / "transforms" / method / f"{file_name(brain)}.npz"
+    def standard(self, number: int) -> tuple[Path, Path]:
+        """A standard that was built here, and its labels. No step ever replaces them."""
+        folder = self.folder / "standards"
+        return folder / f"standard{number}.nrrd", folder / f"standard{number}_labels.nrrd"
+
+    def transform(self, brain: str, method: str, other_template: str = "") -> Path:
+        folder = method + f"-on-{file_name(other_template)}" * bool(other_template)
+        return self.results / "transforms" / folder / f"{file_name(brain)}.npz"
+
+    def maps(self, registration: str = "", group: str = "") -> Maps:
+        """By default those of all brains, by the study's own method and template."""
+        steps = ["compare", registration] * bool(registration) + ["groups", file_name(group)] * bool(group)
+        return Maps(self.results.joinpath(*steps), self.records.joinpath("parts", "maps", *steps))
 
     def average(self, channel: int) -> Path:
-        return self.results / f"average_ch{channel}.nrrd"
+        return self.maps().mean(channel)
+
+    @property
+    def fits(self) -> Path:
+        return self.results / "fits.csv"
 
     @property
     def volumes(self) -> Path:
         return self.results / "volumes.csv"
+
+    @property
+    def measurements(self) -> Path:
+        return self.results / "measurements.csv"
+
+    @property
+    def checks(self) -> Path:
+        return self.results / "checks.csv"
+
+    @property
+    def comparisons(self) -> Path:
+        return self.results / "comparisons.csv"
+
+    @property
+    def catalogue(self) -> Path:
+        return self.results / "catalogue.sqlite"
 
     @property
     def report(self) -> Path:
@@ -68,9 +131,9 @@ class Layout:
     def record(self, task: str, brain: str | None) -> Path:
         return self.records / (f"{task}.json" if brain is None else f"{task}/{file_name(brain)}.json")
 
-    def measurements(self, brain: str | None) -> Path:
-        """One brain's part of the table and the report, or the average's."""
-        return self.record("parts", brain)
+    def part(self, kind: str, brain: str | None = None) -> Path:
+        """What one job stores for the tables and the report."""
+        return self.record(f"parts/{kind}", brain)
 
     @property
     def digests(self) -> Path:

@@ -2,7 +2,9 @@
 
 import hashlib
 import json
+from collections.abc import Iterable
 from contextlib import suppress
+from itertools import takewhile
 from pathlib import Path
 from typing import Any
 
@@ -77,6 +79,13 @@ class Ledger:
                 self._discard(job)
             self._store(job, self._load(job.key).model_copy(update={"failure": failure}))
 
+    def withdraw_all_but(self, jobs: Iterable[Job]) -> None:
+        """Remove shared results that no job keeps up to date any more, such as a renamed group's average."""
+        listed = {self.layout.record(*job.key) for job in jobs if job.brain is None} | {self.layout.digests}
+        for path in set(self.layout.records.glob("*.json")) - listed:
+            self._remove({*self._files(self._load((path.stem, None)))})
+            self._remove({path})
+
     def _judge(self, job: Job) -> State:
         for need in job.needs:
             if self.state(need).stage == Stage.FAILED:
@@ -145,6 +154,9 @@ class Ledger:
         for path in paths:
             with writing(path):
                 path.unlink(missing_ok=True)
+            with suppress(OSError):  # each only if it is empty
+                for folder in takewhile(lambda one: one.parent != self.layout.folder, path.parents):
+                    folder.rmdir()
 
     def _load(self, key: tuple[str, str | None]) -> Record:
         if key not in self._records:

@@ -1,9 +1,9 @@
 """Where a study stands, for the dock and the command line."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
-from .jobs import Stage, State
+from .jobs import Job, Plan, Stage, State
 from .ledger import Ledger
 from .steps import STEPS
 from .study import Study
@@ -17,6 +17,10 @@ class Status:
 
     brains: dict[str, dict[str, State]]
     shared: dict[str, State]
+    jobs: dict[tuple[str, str | None], State] = field(default_factory=dict)
+
+    def of_job(self, job: Job) -> State:
+        return self.jobs.get(job.key, State(Stage.WAITING))
 
     @property
     def states(self) -> list[State]:
@@ -25,7 +29,11 @@ class Status:
     @property
     def problems(self) -> list[str]:
         """Each message once."""
-        return list(dict.fromkeys(state.reason for state in self.states if state.stage == Stage.FAILED))
+        return list(
+            dict.fromkeys(
+                state.reason for state in (*self.states, *self.jobs.values()) if state.stage == Stage.FAILED
+            )
+        )
 
     @property
     def up_to_date(self) -> bool:
@@ -54,10 +62,11 @@ def worst(states: Iterable[State]) -> State:
 
 def status(study: Study, ledger: Ledger | None = None) -> Status:
     """It computes and writes nothing."""
-    ledger = ledger or Ledger(study.layout)
+    ledger, plan = ledger or Ledger(study.layout), Plan(study)
     found = Status({brain.name: {} for brain in study.brains}, {})
     for step in STEPS:
-        for job in step.jobs(study):
+        for job in plan.jobs(step):
+            found.jobs[job.key] = state = ledger.state(job)
             states = found.shared if job.brain is None else found.brains[job.brain]
-            states[step.name] = ledger.state(job)
+            states[step.name] = worst([states.get(step.name, state), state])  # of equals, the first
     return found

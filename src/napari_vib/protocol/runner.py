@@ -9,7 +9,7 @@ from filelock import FileLock, Timeout
 from .. import progress
 from ..errors import VibError
 from ..io.files import writing
-from .jobs import Job, Stage, State
+from .jobs import Job, Plan, Stage, State
 from .ledger import Ledger
 from .overview import Status, status
 from .steps import STEPS
@@ -20,18 +20,25 @@ _log = logging.getLogger(__name__)
 
 
 def run(
-    study: Study, *, only: str | None = None, finished: Callable[[Job, State], None] = lambda job, state: None
+    study: Study,
+    *,
+    only: str | None = None,
+    also: Iterable[Job] = (),
+    finished: Callable[[Job, State], None] = lambda job, state: None,
 ) -> Status:
-    """Bring all steps up to date, or `only` one step or task. `finished` hears of each job that ran."""
+    """Bring all steps up to date, or `only` one step or task, and `also` other jobs.
+
+    `finished` hears of each job that ran."""
     _check(study)
     with _alone(study):
         study.settle()
         ledger = Ledger(study.layout)
         try:
             adopt_edited_labels(study, ledger)
-            jobs = _in_order(
-                job for step in STEPS for job in step.jobs(study) if only in (None, job.step, job.task)
-            )
+            plan = Plan(study)
+            listed = [job for step in STEPS for job in plan.jobs(step)]
+            ledger.withdraw_all_but(listed)
+            jobs = _in_order([*also, *(job for job in listed if only in (None, job.step, job.task))])
             expected, done = sum(ledger.state(job).stage != Stage.DONE for job in jobs), 0
             for job in jobs:
                 if ledger.is_due(job):

@@ -7,6 +7,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Annotated, Any
 
+import numpy as np
 import tomli_w
 from filelock import FileLock
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
@@ -19,8 +20,10 @@ from ..model import Grid, LabelField, Neuropils, Stack
 from .layout import Layout
 from .places import locator, portable
 
-FORMAT = 1
+FORMAT = 2
 _PATH_KEYS = ("stack", "labels", "names")
+_FREE_KEYS = ("columns", "steps")  # what is in these is no path, whatever it is called
+Place = Annotated[float, Field(allow_inf_nan=False)]
 Length = Annotated[float, Field(gt=0, allow_inf_nan=False)]
 
 
@@ -37,6 +40,7 @@ class Recording(Entry):
     labels: Path | None = None
     voxel_size_xyz: tuple[Length, Length, Length] | None = None
     flip_z: bool = False
+    landmarks: dict[str, tuple[Place, Place, Place]] = {}  # x, y, z in voxels, which outlast a new voxel size
 
     @property
     def options(self) -> dict[str, Any]:
@@ -46,6 +50,11 @@ class Recording(Entry):
     def grid(self) -> Grid:
         return io.describe(self.stack, **self.options).grid
 
+    def landmark_places(self) -> dict[str, np.ndarray]:
+        """z, y, x in the world."""
+        grid = self.grid()
+        return {name: grid.to_world(voxel[::-1]) for name, voxel in self.landmarks.items()}
+
     def read(self, channel: int | None = None) -> Stack:
         return io.read_stack(self.stack, channel=channel, **self.options)
 
@@ -53,6 +62,17 @@ class Recording(Entry):
 class Brain(Recording):
     name: str = Field(min_length=1)
     group: str = ""
+    columns: dict[str, str] = {}  # the user's own, such as sex
+
+    @property
+    def all_columns(self) -> dict[str, str]:
+        return {"group": self.group, **self.columns}
+
+    @property
+    def line(self) -> str:
+        """Its name in the expression catalogue."""
+        own = (text for heading, text in self.columns.items() if heading.casefold() == "line")
+        return next(own, "") or self.group or self.name
 
 
 class Study(Entry):
@@ -64,6 +84,7 @@ class Study(Entry):
     channel: int = Field(default=1, ge=1)
     names: Path | None = None
     template: Recording | None = None
+    other_templates: list[Recording] = []  # to compare with
     steps: dict[str, dict[str, Any]] = {}
     brains: list[Brain] = []
     removed: list[Brain] = []  # those with labels drawn here, which they get back if they return
@@ -90,9 +111,26 @@ class Study(Entry):
     @property
     def files(self) -> list[Path]:
         """Every file that the study refers to."""
-        recordings = [*self.brains, *([self.template] if self.template else [])]
+        recordings = [*self.brains, *self.other_templates, *filter(None, [self.template])]
         paths = [self.names, *(path for one in recordings for path in (one.stack, one.labels))]
         return [path for path in paths if path]
+
+    def named_templates(self) -> dict[str, Recording]:
+        """The other templates, by names that differ."""
+        stems = [io.stem(one.stack) for one in self.other_templates]
+        twice = [list(map(str.casefold, stems)).count(stem.casefold()) > 1 for stem in stems]
+        names = (
+            f"{stem} {number}" if again else stem
+            for number, (stem, again) in enumerate(zip(stems, twice, strict=True), 1)
+        )
+        return dict(zip(names, self.other_templates, strict=True))
+
+    def groups(self) -> dict[str, list[Brain]]:
+        """Names that differ only in letter case are one, under the first spelling."""
+        found: dict[str, list[Brain]] = {}
+        for brain in self.brains:
+            found.setdefault(brain.group.strip().casefold(), []).append(brain)
+        return {brains[0].group.strip(): brains for brains in found.values()}
 
     def brain(self, name: str) -> Brain:
         for brain in self.brains:
@@ -149,12 +187,21 @@ class Study(Entry):
             return replace(labels.fitted_to(as_saved, str(recording.stack)), grid=grid)
         return labels.fitted_to(grid, str(recording.stack))
 
-    def read_template(self) -> Stack:
-        return self.read_stack(self.reference, io.stain_channel(self.reference.stack, self.channel))
+    def read_template(self, template: Recording | None = None) -> Stack:
+        template = template or self.reference
+        return self.read_stack(template, io.stain_channel(template.stack, self.channel))
 
-    def read_template_labels(self) -> LabelField | None:
+    def read_template_labels(self, template: Recording | None = None) -> LabelField | None:
+        template = template or self.reference
+        path = self.own_labels(template)
+        return self.read_labels(path, template) if path else None
+
+    def template_neuropils(self) -> Neuropils:
+        """The list that all brains follow; empty if the template has no labels."""
         path = self.own_labels(self.reference)
-        return self.read_labels(path, self.reference) if path else None
+        if path and not self.names and len(listed := io.neuropils_of(path)):
+            return listed  # without reading the voxels
+        return labels.neuropils if (labels := self.read_template_labels()) else Neuropils()
 
     @classmethod
     def open(cls, path: PathLike) -> "Study":
@@ -192,13 +239,14 @@ class Study(Entry):
         stored = _with_paths(
             self.model_dump(mode="json", exclude_none=True), lambda text: portable(text, self.folder)
         )
-        lists = [
-            (key, {"name": one["name"]} | one) for key in ("brains", "removed") for one in stored.pop(key)
+        lists = [(key, one) for key in ("other_templates", "brains", "removed") for one in stored.pop(key)]
+        stored |= {"template": _filled(stored["template"])} if self.template else {}
+        tables = [tomli_w.dumps({"format": FORMAT, "home": self.folder.as_posix(), **stored})]
+        # One at a time, or short ones would be written as inline tables.
+        tables += [
+            tomli_w.dumps({key: _filled(one)}).replace(f"[{key}]", f"[[{key}]]", 1) for key, one in lists
         ]
-        text = tomli_w.dumps({"format": FORMAT, "home": self.folder.as_posix(), **stored})
-        write_text(
-            self.layout.study_file, text + "".join(f"\n[[{key}]]\n{tomli_w.dumps(one)}" for key, one in lists)
-        )
+        write_text(self.layout.study_file, "\n".join(tables))
 
     def settle(self) -> None:
         """After a move, save the new place, so that the stacks are still found after the next one."""
@@ -227,6 +275,11 @@ def explain(error: ValidationError) -> str:
     return f"'{where}' {cause}"
 
 
+def _filled(recording: dict[str, Any]) -> dict[str, Any]:
+    """With its name first, and without empty tables."""
+    return {key: recording[key] for key in sorted(recording, key="name".__ne__) if recording[key] != {}}
+
+
 def _stacks(brains: Any) -> list[str]:
     """Before the file's content is checked."""
     return (
@@ -242,5 +295,6 @@ def _with_paths(stored: Any, convert: Any) -> Any:
         return {
             key: convert(item) if key in _PATH_KEYS and isinstance(item, str) else _with_paths(item, convert)
             for key, item in stored.items()
-        }
+            if key not in _FREE_KEYS
+        } | {key: stored[key] for key in _FREE_KEYS if key in stored}
     return stored

@@ -1,35 +1,74 @@
-"""Finding the transform from a specimen to a template, and carrying data through it.
+"""Finding the transform from a specimen to a template, and carrying data through it."""
 
-A method is a module with a function `register`, and one line in `METHODS`.
-"""
+from contextlib import suppress
+from dataclasses import replace
 
 import numpy as np
 
-from ..errors import VibError
-from ..model import Affine, Stack, Transform
-from . import affine, warp
+from .. import progress
+from ..errors import FitFailed, VibError
+from ..model import Affine, LabelField, Stack, Transform
 from .applying import apply
 from .carry import carry_labels, carry_stack
+from .grey.landing import goodness_of
+from .jacobian import jacobian
+from .methods import METHODS
+from .mirror import mirror
+from .pair import Landmarks, Method, Pair
 
-METHODS = {
-    "warp": warp.register,
-    "affine": affine.register,
-}
+__all__ = [
+    "METHODS",
+    "Method",
+    "Pair",
+    "apply",
+    "carry_labels",
+    "carry_stack",
+    "jacobian",
+    "mirror",
+    "odd_size",
+    "register",
+]
 
-__all__ = ["METHODS", "apply", "carry_labels", "carry_stack", "odd_size", "register"]
 
+def register(
+    specimen: Stack,
+    template: Stack,
+    *,
+    method: str = "warp",
+    labels: LabelField | None = None,
+    template_labels: LabelField | None = None,
+    landmarks: Landmarks | None = None,
+    template_landmarks: Landmarks | None = None,
+    scale: bool = False,
+) -> Transform:
+    """The transform from `specimen` to `template`, whose first channels hold the stain.
 
-def register(specimen: Stack, template: Stack, *, method: str = "warp") -> Transform:
-    """The transform from `specimen` to `template`, fitted on the first channel of each.
+    Parameters
+    ----------
+    labels, template_labels
+        They guide `warp`, and `center`, `surface`, `diffusion` and `landmark` need them. With any method,
+        they give the transform's `overlap`.
+    landmarks, template_landmarks
+        Named points (z, y, x in µm), which `landmark` takes instead of the neuropils' centres.
+    scale
+        The rigid methods may also resize the whole brain.
 
     Raises
     ------
     FitFailed
-        If no pose gives a fit that can be trusted.
+        If no pose gives a fit that can be trusted, or the brains share too few neuropils or landmarks.
     """
     if method not in METHODS:
         raise VibError(f"There is no method '{method}'. Choose one of: {', '.join(METHODS)}.")
-    return METHODS[method](specimen, template)
+    for stack in (specimen, template):
+        stack.grid.require_voxel_size(stack.name)
+    pair = Pair(specimen, template, labels, template_labels, landmarks, template_landmarks, scale)
+    with progress.part(0, 0.9):
+        transform = METHODS[method].register(pair)
+    if transform.fit is None:
+        with suppress(FitFailed), progress.part(0.9, 1):  # labels need no stain
+            transform = replace(transform, fit=goodness_of(transform, specimen, template))
+    return replace(transform, overlap=pair.shared.overlap(transform)) if pair.labelled else transform
 
 
 def odd_size(transform: Transform, name: str) -> str:

@@ -7,6 +7,8 @@ import numpy as np
 
 from ..errors import VibError
 from ..model import Grid, LabelField, Source, Stack, Transform
+from ..model.matching import opposite
+from ..numerics.census import renumber
 from .carry import carry_labels, carry_stack
 
 Volume = TypeVar("Volume", bound=Stack | LabelField)
@@ -23,7 +25,7 @@ def apply(transform: Transform, volume: Volume) -> Volume:
 
 def _carry_labels(transform: Transform, labels: LabelField) -> LabelField:
     """No one has drawn or approved them where they arrive."""
-    carried = carry_labels(transform, labels)
+    carried = carry_labels(transform, _sides_swapped(labels) if transform.mirrors else labels)
     before = {one.value: carried.provenance_of(one.value) for one in carried.neuropils}
     after = {
         value: replace(one, source=Source.AUTOMATIC)
@@ -31,6 +33,14 @@ def _carry_labels(transform: Transform, labels: LabelField) -> LabelField:
         if one.source != Source.ABSENT
     }
     return replace(carried, provenance=before | after)
+
+
+def _sides_swapped(labels: LabelField) -> LabelField:
+    """The mirror image of a left neuropil is a right one. One with no twin in the list keeps its name."""
+    neuropils = labels.neuropils
+    twins = {one.value: (neuropils.find(opposite(one.name)) or one).value for one in neuropils}
+    provenance = {twins[one.value]: labels.provenance_of(one.value) for one in neuropils}
+    return replace(labels, data=renumber(labels.data, twins), provenance=provenance)
 
 
 def _place(grid: Grid, transform: Transform, name: str) -> Grid:

@@ -9,6 +9,7 @@ from .. import progress
 from ..model import Affine, Displacement, Grid, LabelField, Stack, Transform
 from ..numerics.filters import bin_mean
 from ..numerics.resampling import Lattice, resample, resample_labels
+from .fields import node_points
 
 _SLAB_VOXELS = 8_000_000
 _SLAB_NODES = 500_000
@@ -63,7 +64,6 @@ def _lattices(transform: Transform, source: Grid, target: Grid) -> Iterator[tupl
     for start in progress.each(range(0, depth, thickness)):
         stop = min(start + thickness, depth)
         nodes = target.sublattice((-(-(stop - start - 1) // step[0]) + 1, rows, columns), step, (start, 0, 0))
-        world = Affine(nodes.matrix)(np.indices(nodes.shape, float).reshape(3, -1).T)
-        places = Affine(source.matrix).inverse()(backwards(world))
+        places = Affine(source.matrix).inverse()(backwards(node_points(nodes)))
         field = np.ascontiguousarray(places.T, np.float32).reshape(3, *nodes.shape)
         yield slice(start, stop), Lattice(field, 1 / step, np.zeros(3))

@@ -9,7 +9,7 @@ import numpy as np
 from .. import progress
 from ..model import LabelField, Neuropils, Stack, Transform
 from ..model.matching import counterpart
-from ..numerics.census import census
+from ..numerics.census import census, has_gaps
 from ..numerics.filters import smooth
 from ..registration import register
 from ..registration.grey.matching import Match
@@ -73,10 +73,7 @@ class Fit:
         """A neuropil that is cut off, or drawn only in some slices, would vote for its own absence."""
         labels = self.atlas.labels
         for value, extent in list(self.extents.items()):
-            mask = labels.data[extent.box] == value
-            filled = [mask.any(axis=others) for others in ((1, 2), (0, 2), (0, 1))]
-            sparse = any(2 * np.count_nonzero(line[1:] & line[:-1]) < line.sum() for line in filled)
-            if sparse or not labels.provenance_of(value).complete:
+            if has_gaps(labels.data, value, extent) or not labels.provenance_of(value).complete:
                 self._unfinished.add(value)
 
     def values_in(self, neuropils: Neuropils) -> dict[int, int]:

@@ -7,15 +7,20 @@ from pathlib import Path
 from typing import Any
 
 from qtpy.QtCore import Qt, Signal
+from qtpy.QtGui import QPixmap
 from qtpy.QtWidgets import (
     QDoubleSpinBox,
     QFileDialog,
     QFormLayout,
     QHBoxLayout,
+    QHeaderView,
     QLabel,
+    QMenu,
     QMessageBox,
     QPushButton,
     QSizePolicy,
+    QTreeWidget,
+    QTreeWidgetItem,
     QWidget,
 )
 
@@ -80,9 +85,9 @@ def confirmed(parent: QWidget, text: str) -> bool:
     return ask(parent, text, ANSWER.Yes | ANSWER.Cancel, ANSWER.Cancel) == ANSWER.Yes
 
 
-def open_dock(viewer: Any, name: str) -> tuple[Any, Any]:
+def open_dock(viewer: Any, name: str, area: str = "right") -> tuple[Any, Any]:
     """One of this plugin's docks, as its frame and its widget; a tab beside the others."""
-    return viewer.window.add_plugin_dock_widget("napari-vib", name, tabify=True, area="right")
+    return viewer.window.add_plugin_dock_widget("napari-vib", name, tabify=True, area=area)
 
 
 def dropped_paths(event: Any) -> list[Path]:
@@ -150,3 +155,89 @@ class FilePicker(QWidget):
         name, _ = QFileDialog.getOpenFileName(self, self._title, str(self.path or ""), self._kinds)
         if name:
             self.chosen.emit(Path(name))
+
+
+class Fold(QWidget):
+    """Rows that stay out of sight until their title is clicked."""
+
+    def __init__(self, title: str) -> None:
+        super().__init__()
+        self._title, self._body = title, QWidget()
+        self.rows, self.toggle = form(self._body), QPushButton()
+        self.toggle.setCheckable(True)
+        self.toggle.setStyleSheet("text-align: left; background: transparent; padding: 2px 0")
+        self.toggle.toggled.connect(self._show)
+        layout = form(self)
+        layout.addRow(self.toggle)
+        layout.addRow(self._body)
+        self._show(False)
+
+    def _show(self, shown: bool) -> None:
+        self.toggle.setText(f"{'▾' if shown else '▸'} {self._title}")
+        self._body.setVisible(shown)
+
+
+class Listing(QTreeWidget):
+    """A table whose first column takes the room that the others leave.
+
+    `picked` carries a row's own object.
+    """
+
+    picked = Signal(object)
+
+    def __init__(self, *headings: str, nested: bool = False) -> None:
+        super().__init__()
+        self._objects: list[object] = []
+        self._shown: object = None
+        self.setHeaderLabels(headings)
+        self.setRootIsDecorated(nested)
+        self.setIndentation(12)
+        self.setMinimumHeight(70)
+        self.setSizePolicy(QSizePolicy.Policy.Preferred, QSizePolicy.Policy.Ignored)
+        header: Any = self.header()
+        header.setStretchLastSection(False)
+        header.setSectionResizeMode(QHeaderView.ResizeMode.ResizeToContents)
+        header.setSectionResizeMode(0, QHeaderView.ResizeMode.Stretch)
+        self.itemClicked.connect(self._pick)
+        self.itemActivated.connect(self._pick)
+
+    def renew(self, content: object) -> bool:
+        """Empty it, unless it shows this `content` already and so can keep its place and selection."""
+        if content == self._shown:
+            return False
+        self.clear()
+        self._objects, self._shown = [], content
+        return True
+
+    def add(self, *cells: str, own: object = None, below: QTreeWidgetItem | None = None) -> QTreeWidgetItem:
+        item = QTreeWidgetItem(below or self, cells)
+        item.setToolTip(0, f"<p>{escape(cells[0])}</p>")
+        item.setData(0, Qt.ItemDataRole.UserRole, len(self._objects))
+        self._objects.append(own)
+        for column in range(1, len(cells)):
+            item.setTextAlignment(column, Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter)
+        return item
+
+    def _pick(self, item: QTreeWidgetItem) -> None:
+        self.picked.emit(self._objects[item.data(0, Qt.ItemDataRole.UserRole)])
+
+
+def menu_button(text: str, actions: dict[str, Callable[[], Any]]) -> QPushButton:
+    made = QPushButton(text)
+    menu = QMenu(made)
+    for title, action in actions.items():
+        menu.addAction(title, action)
+    made.setMenu(menu)
+    return made
+
+
+def show_picture(parent: QWidget, title: str, png: bytes) -> QLabel:
+    """In a window of its own, since a dock is too narrow for a plot."""
+    window, picture = QLabel(parent), QPixmap()
+    picture.loadFromData(png)
+    window.setWindowFlag(Qt.WindowType.Tool)
+    window.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
+    window.setWindowTitle(title)
+    window.setPixmap(picture)
+    window.show()
+    return window

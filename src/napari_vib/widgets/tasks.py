@@ -35,7 +35,7 @@ class Worker(QObject):
             application.aboutToQuit.connect(self.cancel)
 
     def start(
-        self, work: Callable[[], Any], done: Callable[[Any], None] = lambda result: None, activity: str = ""
+        self, work: Callable[[], Any], done: Callable[[Any], object] = lambda result: None, activity: str = ""
     ) -> None:
         """Call `work` in a thread, and then `done` with its result in the window's."""
         self.cancel()
@@ -59,7 +59,9 @@ class Worker(QObject):
         except RuntimeError:  # the dock has gone, and its work ends with it
             self.cancel()
 
-    def _run(self, work: Callable[[], Any], done: Callable[[Any], None], cancelled: threading.Event) -> None:
+    def _run(
+        self, work: Callable[[], Any], done: Callable[[Any], object], cancelled: threading.Event
+    ) -> None:
         reported = 0.0
 
         def listen(fraction: float, activity: str) -> None:

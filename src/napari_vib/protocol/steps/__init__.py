@@ -2,7 +2,11 @@
 
 from typing import Any
 
+from pydantic import ValidationError
+
+from ...errors import VibError
 from ..jobs import Step
+from ..study import Study, explain
 from . import average, label, measure, register
 
 STEPS: list[Step[Any]] = [
@@ -11,3 +15,18 @@ STEPS: list[Step[Any]] = [
     average.STEP,
     measure.STEP,
 ]
+
+
+def set_parameter(study: Study, key: str, text: str) -> None:
+    """From typed text, such as `register.compare` and `center,gray`."""
+    name, _, field = key.strip().lower().replace("-", "_").partition(".")
+    step = next((step for step in STEPS if step.name == name and field in step.form.model_fields), None)
+    if step is None:
+        raise VibError(f"There is no parameter '{key}'. 'napari-vib set STUDY' lists them.")
+    is_list = isinstance(step.form.model_fields[field].default, list)
+    value = text.replace(",", " ").split() if is_list else text.strip()
+    try:
+        chosen = step.form.model_validate(study.steps.get(name, {}) | {field: value})
+    except ValidationError as error:
+        raise VibError(f"In {name}, {explain(error)}. Give another value.") from None
+    study.steps = study.steps | {name: chosen.model_dump(mode="json")}

@@ -1,22 +1,29 @@
-"""Each channel's mean over the registered brains."""
+"""Mean, spread and probability maps of the registered brains: of all, and of each group."""
 
 import json
 import math
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 from pydantic import Field
 
 from ... import io, progress
-from ...analysis import Average
+from ...analysis.average import Average
 from ...analysis.pictures import outlined_slices
+from ...analysis.votes import Votes
 from ...errors import VibError
 from ...io.files import write_text
 from ...model import Grid, LabelField, Transform
 from ...registration import carry_labels
-from ..jobs import Job, Result, Stage, StateOf, Step
-from ..study import Brain, Entry, Study
-from . import register
+from ..jobs import Job, Plan, Result, Stage, StateOf, Step
+from ..layout import Maps, file_name
+from ..study import Brain, Entry
+from . import label, register
+from .fitting import Registration
 
 _MOST_VOXELS = 2**31
 _SLICES = 4
@@ -28,7 +35,7 @@ class Parameters(Entry):
         ge=0,
         le=10_000,
         title="Voxel size (µm)",
-        description="Of the average.",
+        description="Of the averages and the probability maps.",
         json_schema_extra={"zero": "As the template"},
     )
     equalise: bool = Field(
@@ -36,70 +43,160 @@ class Parameters(Entry):
         title="Equalise brightness",
         description="Scale all brains to one brightness first. With mixed bit depths this is always done.",
     )
+    groups: bool = Field(True, title="Each group too", description="Beside the average of all brains.")
 
 
-def _plan(study: Study, parameters: Parameters) -> list[Job]:
-    fits, method = register.STEP.jobs(study), register.STEP.parameters(study).method
+@dataclass(frozen=True, eq=False)
+class Averaging:
+    """Of one group, or with no `group` of all brains. `grey` and `votes` are its two jobs."""
 
-    def work(state_of: StateOf) -> Result:
-        landed = [
-            brain for brain, fit in zip(study.brains, fits, strict=True) if state_of(fit).stage == Stage.DONE
+    registration: Registration
+    group: str
+    maps: Maps
+    grey: Job
+    votes: Job | None
+
+    @property
+    def title(self) -> str:
+        return f"{self.group or 'All brains'}, {self.registration.title}"
+
+
+def averagings(plan: Plan) -> list[Averaging]:
+    """That of all brains, by the study's own registration, first."""
+    return plan.once("averagings", lambda: list(_averagings(plan, plan.parameters(STEP))))
+
+
+def _averagings(plan: Plan, parameters: Parameters) -> Iterator[Averaging]:
+    study, labelled = plan.study, label.jobs_by_brain(plan)
+    groups = study.groups() if parameters.groups else {}
+    sets = {"": study.brains} | {name: brains for name, brains in groups.items() if name and len(groups) > 1}
+    for index, registration in enumerate(register.registrations(plan)):
+        fits, outlines = register.fits(plan, registration), registration.template_labels
+        inputs = {
+            "template labels": outlines if outlines and outlines.is_file() else None,
+            "names": study.names,
+        }
+        for group, brains in sets.items():
+            maps = study.layout.maps(registration.key if index else "", group)
+            work = _Work(registration, brains, fits, labelled, maps, parameters)
+            task = "average" + f"-{registration.key}" * bool(index) + f"-of-{file_name(group)}" * bool(group)
+            whose = f" {group}" * bool(group) + f" ({registration.title})" * bool(index)
+            settings = {"version": 2, "voxel_size": parameters.voxel_size}
+            earlier = [fits[brain.name] for brain in brains]
+            grey_settings = settings | {"equalise": parameters.equalise}
+            grey = Job(task, None, f"Averaging{whose}", work.grey, inputs, grey_settings, gathers=earlier)
+            own = [labelled[brain.name] for brain in brains if brain.name in labelled]
+            activity = f"Making probability maps{' of' * bool(group)}{whose}"
+            votes = Job(f"{task}-labels", None, activity, work.votes, inputs, settings, gathers=earlier + own)
+            yield Averaging(registration, group, maps, grey, votes if own and outlines else None)
+
+
+@dataclass(frozen=True, eq=False)
+class _Work:
+    registration: Registration
+    brains: list[Brain]
+    fits: dict[str, Job]
+    labelled: dict[str, Job]
+    maps: Maps
+    parameters: Parameters
+
+    def grey(self, state_of: StateOf) -> Result:
+        brains = self._done(state_of, self.fits)
+        if not brains:
+            return Result(notes={"brains": 0, "summary": "no brain fits"})
+        headers = [io.describe(brain.stack, **brain.options) for brain in brains]
+        equalise = self.parameters.equalise or len({header.dtype.name for header in headers}) > 1
+        grid, channels = self._grid(), range(1, max(header.channels for header in headers) + 1)
+        outlines, shown, files = self._outlines(grid), [], []
+        for channel in channels:
+            average = Average(grid, equalise=equalise)
+            members = [
+                brain for brain, header in zip(brains, headers, strict=True) if header.channels >= channel
+            ]
+            with progress.part((channel - 1) / len(channels), channel / len(channels)):
+                progress.in_parts(partial(self._add, average, channel), members)
+            pictures = {}
+            for kind, path, stack in (
+                ("mean", self.maps.mean(channel), average.finish()),
+                ("spread", self.maps.spread(channel), average.spread()),
+            ):
+                io.write(path, stack)
+                files.append(path)
+                pictures[kind] = outlined_slices(stack, outlines, _SLICES)
+            shown.append({"brains": len(members), **pictures})
+            del average, stack
+        notes = {"brains": len(brains), "channels": len(channels), "summary": f"mean of {len(brains)}"}
+        return Result(
+            [*files, _store(self.maps.part("grey"), {"equalised": equalise, "channels": shown})], notes
+        )
+
+    def votes(self, state_of: StateOf) -> Result:
+        brains, study, grid = (
+            self._done(state_of, self.fits, self.labelled),
+            self.registration.study,
+            self._grid(),
+        )
+        if not (brains and (outlines := self._outlines(grid))):
+            return Result(notes={"brains": 0})
+        votes, files = Votes(grid, outlines.neuropils), [self.maps.majority, self.maps.agreement]
+        with progress.part(0, 0.8):
+            progress.in_parts(
+                lambda one: votes.add(study.read_labels(study.labels_of(one), one), self._transform(one)),
+                brains,
+            )
+        names = []
+        for neuropil, shares in votes.probabilities():
+            names.append(neuropil.name)
+            progress.report(0.9)
+            files.append(self.maps.probability(neuropil.name))
+            io.write(files[-1], shares)
+        io.write(self.maps.majority, votes.majority())
+        io.write(self.maps.agreement, agreement := votes.agreement())
+        part = {"brains": len(brains), "pictures": outlined_slices(agreement, outlines, _SLICES, shares=True)}
+        return Result(
+            [*files, _store(self.maps.part("votes"), part)], {"brains": len(brains), "neuropils": names}
+        )
+
+    def _add(self, average: Average, channel: int, brain: Brain) -> None:
+        average.add(brain.read(channel), self._transform(brain), self.registration.study.read_cuts(brain))
+
+    def _done(self, state_of: StateOf, *steps: dict[str, Job]) -> list[Brain]:
+        return [
+            brain
+            for brain in self.brains
+            if all(brain.name in jobs and state_of(jobs[brain.name]).stage == Stage.DONE for jobs in steps)
         ]
-        return _average(
-            study, {study.layout.transform(brain.name, method): brain for brain in landed}, parameters
+
+    def _transform(self, brain: Brain) -> Transform:
+        return io.read_transform(self.registration.transform(brain.name))
+
+    def _grid(self) -> Grid:
+        grid, size = self.registration.template.grid(), self.parameters.voxel_size
+        grid = grid.with_spacing(size) if size else grid
+        if math.prod(grid.shape) > _MOST_VOXELS:
+            raise VibError(
+                f"An average of {grid} is over the limit of {_MOST_VOXELS:,} voxels. Choose larger voxels."
+            )
+        return grid
+
+    def _outlines(self, grid: Grid) -> LabelField | None:
+        labels = None
+        with suppress(VibError):  # the Label step reports that; the average does not need them
+            labels = self.registration.study.read_template_labels(self.registration.template)
+        return (
+            carry_labels(Transform(labels.grid, grid), labels) if labels and labels.grid != grid else labels
         )
 
-    outlines = study.own_labels(study.reference)
-    inputs = {"template labels": outlines if outlines and outlines.is_file() else None}
-    settings = {"version": 1, **parameters.model_dump()}
-    return [Job("average", None, "Averaging", work, inputs, settings, gathers=fits)]
+
+def _store(path: Path, part: dict[str, Any]) -> Path:
+    write_text(path, json.dumps(part))
+    return path
 
 
-def _average(study: Study, brains: dict[Path, Brain], parameters: Parameters) -> Result:
-    if not brains:
-        return Result(notes={"brains": 0, "summary": "no brain fits"})
-    headers = {path: io.describe(brain.stack) for path, brain in brains.items()}
-    equalise = parameters.equalise or len({header.dtype.name for header in headers.values()}) > 1
-    grid = _grid(study, parameters.voxel_size)
-    channels = range(1, max(header.channels for header in headers.values()) + 1)
-    outlines, shown = _outlines(study, grid), []
-    for channel in channels:
-        average = Average(grid, equalise=equalise)
-        members = [path for path in brains if headers[path].channels >= channel]
-        for index, path in enumerate(members):
-            done = channel - 1 + index / len(members)
-            with progress.part(done / len(channels), (done + 1 / len(members)) / len(channels)):
-                average.add(
-                    brains[path].read(channel), io.read_transform(path), study.read_cuts(brains[path])
-                )
-        mean = average.finish()
-        io.write(study.layout.average(channel), mean)
-        shown.append({"brains": len(members), "pictures": outlined_slices(mean, outlines, _SLICES)})
-        del average, mean
-    part: dict[str, Any] = {"equalised": equalise, "channels": shown}
-    write_text(study.layout.measurements(None), json.dumps(part))
-    files = [*map(study.layout.average, channels), study.layout.measurements(None)]
-    return Result(
-        files, {"brains": len(brains), "channels": len(channels), "summary": f"mean of {len(brains)}"}
-    )
+def _plan(plan: Plan, parameters: Parameters) -> list[Job]:
+    return [job for one in averagings(plan) for job in (one.grey, one.votes) if job]
 
 
-def _grid(study: Study, voxel_size: float) -> Grid:
-    grid = study.reference.grid()
-    grid = grid.with_spacing(voxel_size) if voxel_size else grid
-    if math.prod(grid.shape) > _MOST_VOXELS:
-        raise VibError(
-            f"An average of {grid} is over the limit of {_MOST_VOXELS:,} voxels. Choose larger voxels."
-        )
-    return grid
-
-
-def _outlines(study: Study, grid: Grid) -> LabelField | None:
-    try:
-        labels = study.read_template_labels()
-    except VibError:  # the Label step reports that; the average does not need them
-        return None
-    return carry_labels(Transform(labels.grid, grid), labels) if labels and labels.grid != grid else labels
-
-
-STEP = Step("average", "Averages each channel over the brains that fit the template.", Parameters, _plan)
+STEP: Step[Parameters] = Step(
+    "average", "Averages the stain, the signal and the labels of the brains that fit.", Parameters, _plan
+)

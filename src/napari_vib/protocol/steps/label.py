@@ -14,10 +14,10 @@ from ...errors import VibError
 from ...io.files import writing
 from ...model import Source
 from ...segmentation import Atlas, segment
-from ..jobs import Job, Result, StateOf, Step
+from ..jobs import Job, Plan, Result, StateOf, Step
 from ..ledger import Ledger
 from ..study import Brain, Entry, Study
-from .register import fit_job
+from .fitting import Registration
 
 
 class Parameters(Entry):
@@ -38,9 +38,9 @@ class Parameters(Entry):
 def approved_brains(study: Study) -> list[Brain]:
     """Those that serve as atlases beside the template."""
     found: list[Brain] = []
-    most = STEP.parameters(study).helpers
+    most, template = STEP.parameters(study).helpers, study.reference.stack
     for brain in study.brains:
-        if len(found) < most and brain.stack != study.reference.stack and (path := study.own_labels(brain)):
+        if len(found) < most and brain.stack != template and (path := study.own_labels(brain)):
             found += [brain] * (brain.stack.is_file() and Source.APPROVED in io.sources(path))
     return found
 
@@ -84,16 +84,13 @@ def _adopt(study: Study, brain: Brain) -> None:
         path.rename(place)
 
 
-def _check_job(study: Study, brain: Brain) -> Job:
+def _check_job(study: Study, brain: Brain, source: Path | None) -> Job:
     path = study.labels_of(brain)
 
     def work(_: StateOf) -> Result:
-        labels, template = study.read_labels(path, brain), study.read_template_labels()
-        rows = measure_volumes(
-            replace(labels, grid=labels.grid.calibrate(labels.grid.spacing)),
-            template.neuropils if template else None,
-        )
-        wanted = rows[: len(template.neuropils)] if template else rows
+        labels, template = study.read_labels(path, brain), study.template_neuropils()
+        rows = measure_volumes(replace(labels, grid=labels.grid.calibrate(labels.grid.spacing)), template)
+        wanted = rows[: len(template)] if template else rows
         lacking = [row.neuropil for row in wanted if row.source == UNLABELLED]
         notes = {
             "summary": "own labels",
@@ -108,14 +105,15 @@ def _check_job(study: Study, brain: Brain) -> Job:
             notes=notes | {"summary": f"lacks {len(lacking)}", "lacking": lacking, "caution": caution}
         )
 
-    source = study.own_labels(study.reference)
     inputs = {"stack": brain.stack, "labels": path, "names": study.names, "template labels": source}
     return Job("label-check", brain.name, f"Checking the labels of {brain.name}", work, inputs, brain.options)
 
 
-def _automatic_job(study: Study, brain: Brain, source: Path, helpers: list[Brain]) -> Job:
+def _automatic_job(warp: Registration, brain: Brain, helpers: list[Brain]) -> Job:
+    study = warp.study
+
     def work(_: StateOf) -> Result:
-        transform = io.read_transform(study.layout.transform(brain.name, "warp"))
+        transform = io.read_transform(warp.transform(brain.name))
         with progress.part(0, 0.7):
             result = segment(
                 study.read_stack(brain, study.channel), *atlases(study, helpers), transforms=[transform]
@@ -129,8 +127,8 @@ def _automatic_job(study: Study, brain: Brain, source: Path, helpers: list[Brain
             {"summary": "automatic", "unreviewed": len(result.review), "caution": result.caution},
         )
 
-    fit = fit_job(study, brain, "warp")
-    inputs = {**fit.inputs, "template labels": source, "names": study.names}
+    fit = warp.job(brain)
+    inputs = {**fit.inputs, "template labels": warp.template_labels, "names": study.names}
     for one in helpers:
         files = {"stack": one.stack, "labels": study.labels_of(one), "scissors": study.mask(one)}
         inputs |= {f"{role} of {one.name}": path for role, path in files.items()}
@@ -138,13 +136,18 @@ def _automatic_job(study: Study, brain: Brain, source: Path, helpers: list[Brain
     return Job("label", brain.name, f"Labelling {brain.name}", work, inputs, settings, needs=[fit])
 
 
-def _plan(study: Study, parameters: Parameters) -> list[Job]:
-    source, helpers, jobs = study.own_labels(study.reference), approved_brains(study), []
+def jobs_by_brain(plan: Plan) -> dict[str, Job]:
+    return plan.once("labelled", lambda: {str(job.brain): job for job in plan.jobs(STEP)})
+
+
+def _plan(plan: Plan, parameters: Parameters) -> list[Job]:
+    study = plan.study
+    warp, helpers, jobs = Registration(study, study.reference, "warp"), approved_brains(study), []
     for brain in study.brains:
         if study.own_labels(brain):
-            jobs.append(_check_job(study, brain))
-        elif parameters.automatic and source:
-            jobs.append(_automatic_job(study, brain, source, helpers))
+            jobs.append(_check_job(study, brain, warp.template_labels))
+        elif parameters.automatic and warp.template_labels:
+            jobs.append(_automatic_job(warp, brain, helpers))
     return jobs
 
 

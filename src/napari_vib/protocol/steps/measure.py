@@ -1,116 +1,173 @@
-"""Each brain's volumes and pictures, and from them the table and the report."""
+"""Each brain's measurements, and from them the tables, the checks, the catalogue and the report."""
 
 import json
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import asdict
 from typing import Any
 
 from pydantic import Field
 
-from ...analysis import Volume, measure_volumes
+from ... import io, progress
+from ...analysis.catalogue import Catalogue, expression_of
+from ...analysis.cohort import Cohort
+from ...analysis.groups import Comparison, compare_groups
+from ...analysis.measures import Channel, Measurement, Measures, measure
 from ...analysis.pictures import outlined_slices
-from ...analysis.report import BrainReport, render_report
-from ...io.files import atomic, read_text, write_text
+from ...analysis.plausibility import check_plausibility
+from ...errors import VibError
+from ...io.files import read_json, write_text
 from ...io.tables import write_table
-from ...model import Neuropils
-from ..jobs import Job, Result, Stage, StateOf, Step
+from ..jobs import Job, Plan, Result, Stage, StateOf, Step
 from ..study import Brain, Entry, Study
 from . import average, label, register
 
 
 class Parameters(Entry):
+    compare_by: str = Field("group", title="Compare by", description="The group, or any column of your own.")
+    control: str = Field(
+        "",
+        title="Control",
+        description="The group that the others are compared with. With none, all pairs are.",
+    )
     slices: int = Field(
-        4, ge=1, le=24, title="Slices in the report", description="How many to show of each brain."
+        4,
+        ge=1,
+        le=24,
+        title="Slices in the report",
+        description="How many to show of each brain.",
+        json_schema_extra={"expert": True},
     )
 
 
-def measured(study: Study, brain: str) -> dict[str, Any]:
-    """The brain's part of the report, as its job last stored it."""
-    part = _part(study, brain)
-    return part | {"volumes": [Volume(*row) for row in part["volumes"]]}
+def measurement(study: Study, brain: str) -> Measurement:
+    """As the brain's job last stored it."""
+    stored = read_json(study.layout.part("numbers", brain), "a record")
+    return Measurement(
+        [Measures(**row) for row in stored["neuropils"]], [Channel(**one) for one in stored["channels"]]
+    )
 
 
-def _part(study: Study, brain: str | None) -> Any:
-    return json.loads(read_text(study.layout.measurements(brain), "a record"))
+def measured_brains(plan: Plan, state_of: StateOf) -> Iterator[tuple[Brain, Measurement]]:
+    jobs = {job.brain: job for job in plan.jobs(STEP) if job.brain}
+    for brain in progress.each(plan.study.brains):
+        if brain.name in jobs and state_of(jobs[brain.name]).stage == Stage.DONE:
+            yield brain, measurement(plan.study, brain.name)
 
 
-def _brain_job(study: Study, brain: Brain, labelled: Job, parameters: Parameters) -> Job:
+def _brain_job(plan: Plan, brain: Brain, labelled: Job, slices: int) -> Job:
+    study = plan.study
+
     def work(_: StateOf) -> Result:
-        brain.grid().require_voxel_size(str(brain.stack))
-        labels = study.read_labels(study.labels_of(brain), brain)
-        expected = template.neuropils if (template := study.read_template_labels()) else Neuropils()
-        volumes = measure_volumes(labels, expected)
-        pictures = outlined_slices(study.read_stack(brain, study.channel), labels, parameters.slices)
-        colors = {one.name: one.color for one in (*expected, *labels.neuropils)}
-        path = study.layout.measurements(brain.name)
-        write_text(
-            path,
-            json.dumps(
-                {
-                    "volumes": volumes,
-                    "pictures": pictures,
-                    "grid": str(labels.grid),
-                    "colors": colors,
-                    "unreviewed": labels.unreviewed,
-                }
-            ),
+        header = io.describe(brain.stack, **brain.options)
+        header.grid.require_voxel_size(str(brain.stack))
+        labels, expected = study.read_labels(study.labels_of(brain), brain), study.template_neuropils()
+        found = measure(
+            labels, (brain.read(number + 1).data[0] for number in range(header.channels)), expected
         )
-        return Result([path], {"summary": f"{sum(row.volume_um3 is not None for row in volumes)} neuropils"})
+        shown = {
+            "pictures": outlined_slices(study.read_stack(brain, study.channel), labels, slices),
+            "grid": str(labels.grid),
+            "unreviewed": labels.unreviewed,
+        }
+        files = study.layout.part("numbers", brain.name), study.layout.part("pictures", brain.name)
+        for path, part in zip(files, (asdict(found), shown), strict=True):
+            write_text(path, json.dumps(part))
+        return Result(
+            files, {"summary": f"{sum(row.centre is not None for row in found.neuropils)} neuropils"}
+        )
 
-    inputs = {"template labels": study.own_labels(study.reference), "scissors": study.mask(brain)}
-    settings = {"version": 1, "channel": study.channel, **parameters.model_dump()}
+    inputs = {
+        "template labels": register.registrations(plan)[0].template_labels,
+        "scissors": study.mask(brain),
+    }
+    settings = {"version": 2, "channel": study.channel, "slices": slices}
     return Job("measure", brain.name, f"Measuring {brain.name}", work, inputs, settings, needs=[labelled])
 
 
-def _report_job(study: Study, per_brain: list[Job]) -> Job:
-    fits, (averaging,) = register.STEP.jobs(study), average.STEP.jobs(study)
-    settings = {
-        "Template": study.reference.stack.name,
-        "Stain channel": study.channel,
-        "Registration": register.STEP.parameters(study).method,
-    }
+def cohort_of(plan: Plan, state_of: StateOf) -> Cohort:
+    return Cohort((brain.name, brain.all_columns, found) for brain, found in measured_brains(plan, state_of))
 
-    def work(state_of: StateOf) -> Result:
-        brains = {brain.name: BrainReport(brain.name, brain.group) for brain in study.brains}
-        for job in (*fits, *per_brain):
-            state, brain = state_of(job), brains[str(job.brain)]
-            if state.stage != Stage.DONE:
-                brain.problems = list(dict.fromkeys([*brain.problems, state.reason]))
-            elif job.task == "measure":
-                vars(brain).update(measured(study, brain.name))
-            else:
-                brain.fit, brain.caution = state.notes["fit"], state.notes["caution"]
-        rows = [
-            (one.name, one.group, *row._asdict().values()) for one in brains.values() for row in one.volumes
-        ]
-        write_table(study.layout.volumes, [("brain", "group", *Volume._fields), *rows])
-        mean = _part(study, None) if state_of(averaging).notes.get("brains") else {}
-        with atomic(study.layout.report) as file:
-            file.writelines(
-                text.encode() for text in render_report(study.title, list(brains.values()), mean, settings)
-            )
-        return Result([study.layout.volumes, study.layout.report])
 
-    shown = {
-        "version": 1,
-        "title": study.title,
-        "groups": [brain.group for brain in study.brains],
-        **settings,
-    }
-    return Job(
-        "measure-report",
-        None,
-        "Writing the report",
-        work,
-        settings=shown,
-        gathers=[*fits, averaging, *per_brain],
+def _tables(plan: Plan, state_of: StateOf) -> Result:
+    study, chosen, cohort = plan.study, plan.parameters(STEP), cohort_of(plan, state_of)
+    layout, reference, template, caution = study.layout, study.reference, None, ""
+    write_table(layout.volumes, cohort.volume_table())
+    write_table(layout.measurements, cohort.tidy_table())
+    if all(brain.stack != reference.stack for brain in study.brains):
+        with suppress(VibError):
+            template = measure(labels) if (labels := study.read_template_labels()) else None
+    mirrored = frozenset(brain.name for brain in study.brains if brain.flip_z != reference.flip_z)
+    flags = check_plausibility(cohort, template, mirrored)
+    write_table(layout.checks, [("brain", "neuropil", "kind", "message"), *(flag[:4] for flag in flags)])
+    try:
+        comparisons = compare_groups(cohort, chosen.compare_by, chosen.control)
+    except VibError as error:  # the other tables do not depend on it
+        comparisons, caution = [], str(error)
+    rows = [
+        [float(f"{cell:.6g}") if isinstance(cell, float) else cell for cell in row] for row in comparisons
+    ]
+    write_table(layout.comparisons, [Comparison._fields, *rows])
+    write_text(layout.part("findings"), json.dumps({"flags": flags, "comparisons": rows}))
+    if flags:
+        caution += f" {flags[0].brain}: {flags[0].message}" + f" {len(flags) - 1} more are in checks.csv." * (
+            len(flags) > 1
+        )
+    files = [layout.volumes, layout.measurements, layout.checks, layout.comparisons, layout.part("findings")]
+    return Result(files, {"flags": len(flags), "caution": caution.strip()})
+
+
+def _catalogue(plan: Plan, state_of: StateOf) -> Result:
+    Catalogue(plan.study.layout.catalogue).replace(
+        one
+        for brain, found in measured_brains(plan, state_of)
+        for one in expression_of(brain.line, brain.name, found, plan.study.channel)
     )
+    return Result([plan.study.layout.catalogue])
 
 
-def _plan(study: Study, parameters: Parameters) -> list[Job]:
-    brains = {brain.name: brain for brain in study.brains}
-    per_brain = [_brain_job(study, brains[str(job.brain)], job, parameters) for job in label.STEP.jobs(study)]
-    return [*per_brain, _report_job(study, per_brain)]
+def _report(plan: Plan, state_of: StateOf) -> Result:
+    from .reporting import write_report  # matplotlib is slow to import
+
+    write_report(plan, state_of)
+    return Result([plan.study.layout.report])
 
 
-STEP = Step(
-    "measure", "Measures each neuropil's volume, and writes the table and the report.", Parameters, _plan
+def _plan(plan: Plan, parameters: Parameters) -> list[Job]:
+    study, labelled = plan.study, label.jobs_by_brain(plan)
+    each = [
+        _brain_job(plan, one, labelled[one.name], parameters.slices)
+        for one in study.brains
+        if one.name in labelled
+    ]
+
+    def shared(name: str, activity: str, work: Any, earlier: list[Job], **settings: Any) -> Job:
+        settings = {"version": 2, **settings}
+        return Job(
+            f"measure-{name}",
+            None,
+            activity,
+            lambda state_of: work(plan, state_of),
+            {},
+            settings,
+            (),
+            earlier,
+        )
+
+    columns = [brain.all_columns for brain in study.brains]
+    choices = parameters.model_dump(exclude={"slices"})
+    tables = shared("tables", "Writing the tables", _tables, each, columns=columns, **choices)
+    catalogue = shared(
+        "catalogue", "Writing the catalogue", _catalogue, each, lines=[one.line for one in study.brains]
+    )
+    earlier = [*plan.jobs(register.STEP), *plan.jobs(average.STEP), *each, tables, catalogue]
+    shown = {"title": study.title, "template": study.reference.stack.name, "parameters": study.steps}
+    return [*each, tables, catalogue, shared("report", "Writing the report", _report, earlier, **shown)]
+
+
+STEP: Step[Parameters] = Step(
+    "measure",
+    "Measures the neuropils, checks them, compares the groups, and writes the report.",
+    Parameters,
+    _plan,
 )

@@ -11,16 +11,16 @@ _SHORTEST_STEP = 0.01
 _OVERSHOOT = 1.5  # re-estimating gain and offset absorbs part of each step
 
 
-def _motions() -> tuple[np.ndarray, np.ndarray]:
-    """Bases (n, 12) of small changes to a 3 × 4 matrix: rigid ones, and all."""
+def _motions() -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Bases (n, 12) of small changes to a 3 × 4 matrix: rigid ones, those and resizing, and all."""
     rigid = np.zeros((6, 3, 4))
     for axis in range(3):
         i, j = (axis + 1) % 3, (axis + 2) % 3
         rigid[axis, axis, 3], rigid[3 + axis, i, j], rigid[3 + axis, j, i] = 1, 1, -1
-    return rigid.reshape(6, 12), np.eye(12)
+    return rigid.reshape(6, 12), np.append(rigid, np.eye(3, 4)).reshape(7, 12), np.eye(12)
 
 
-RIGID, AFFINE = _motions()
+RIGID, RESIZING, AFFINE = _motions()
 
 
 def refine(level: Level, affine: np.ndarray, motions: np.ndarray, steps: int) -> np.ndarray:

@@ -23,6 +23,12 @@ def balanced_step(field: np.ndarray, forces: Forces, bending: float, rounds: int
     return step
 
 
+def laplacian(field: np.ndarray) -> np.ndarray:
+    out = np.empty_like(field)
+    in_slabs(_laplacian, field.shape[1:], field, out)
+    return out
+
+
 @inline
 def _laplacian_row(image: np.ndarray, z: int, y: int, out: np.ndarray) -> None:
     depth, height, width = image.shape

@@ -6,8 +6,9 @@ import numpy as np
 
 from ... import progress
 from ...errors import FitFailed, VibError
-from ...model import Displacement, Stack
+from ...model import Displacement, Stack, Transform
 from ...numerics.filters import bin_mean, smooth
+from ..fields import field_of
 from . import pose
 from .matching import Match
 from .picture import TISSUE
@@ -31,8 +32,21 @@ class Landing:
     affine: np.ndarray
     warp: Displacement
     fit: float
-    judged: Level
+    coarse: list[Level]
     finer: list[Level]
+
+    @property
+    def judged(self) -> Level:
+        return self.coarse[-1]
+
+    @property
+    def levels(self) -> list[Level]:
+        return self.coarse + self.finer
+
+
+def coarse_count(levels: list[Level]) -> int:
+    """The last of so many levels is the one that a fit is judged on."""
+    return max(2, sum(level.voxels < _JUDGED_VOXELS for level in levels))
 
 
 def land(specimen: Stack, template: Stack) -> Landing:
@@ -40,7 +54,7 @@ def land(specimen: Stack, template: Stack) -> Landing:
     _check(specimen, template)
     with progress.part(0, 0.1):
         levels = build_pyramid(specimen, template)
-    count = max(2, sum(level.voxels < _JUDGED_VOXELS for level in levels))
+    count = coarse_count(levels)
     coarse, finer = levels[:count], levels[count:]
     best, least = None, float(np.interp(np.log(coarse[-1].voxels), _VOXELS, _LEAST_FITS))
     for poses, start, stop in (
@@ -54,9 +68,9 @@ def land(specimen: Stack, template: Stack) -> Landing:
             continue
         with progress.part((start + stop) / 2, stop):
             warp = fit_warp(coarse, affine)
-        fit = goodness(coarse[-1], affine, warp.field)
+        fit = goodness(coarse[-1], affine, warp)
         if best is None or fit > best.fit:
-            best = Landing(affine, warp, fit, coarse[-1], finer)
+            best = Landing(affine, warp, fit, coarse, finer)
         if fit >= least + _CLEARLY_BETTER:
             break
     if best is None or best.fit < least:
@@ -70,11 +84,18 @@ def land(specimen: Stack, template: Stack) -> Landing:
     return best
 
 
-def goodness(level: Level, affine: np.ndarray, field: np.ndarray | None = None) -> float:
+def goodness_of(transform: Transform, specimen: Stack, template: Stack) -> float:
+    """Of any transform, on the scale of those that `land` has judged."""
+    levels = build_pyramid(specimen, template)
+    return goodness(levels[coarse_count(levels) - 1], np.eye(4), transform.inverse())
+
+
+def goodness(level: Level, affine: np.ndarray, warp: Displacement | Transform | None = None) -> float:
     """The mean local correlation inside the brain, where the specimen has tissue.
 
     The brain's surface hardly counts: a warp can match it in any pose.
     """
+    field = field_of(warp, level.nodes) if warp else None
     itself, match = Match(Level(level.template, level.template), np.eye(4)), Match(level, affine, field)
     tissue = bin_mean(level.template.values, 2) > TISSUE
     depth = np.clip((smooth(tissue, 0.8) - 0.88) / 0.1, 0.01, 1)
@@ -86,7 +107,6 @@ def goodness(level: Level, affine: np.ndarray, field: np.ndarray | None = None) 
 
 def _check(specimen: Stack, template: Stack) -> None:
     for stack in (specimen, template):
-        stack.grid.require_voxel_size(stack.name)
         if min(stack.grid.shape) < _FEWEST_VOXELS:
             raise VibError(
                 f"{stack.name} has only {stack.grid}, and registering needs {_FEWEST_VOXELS} along each "

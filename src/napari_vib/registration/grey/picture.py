@@ -7,6 +7,7 @@ import numpy as np
 from ...errors import FitFailed
 from ...model import Grid, Stack
 from ...numerics.filters import bin_mean, smooth
+from ...numerics.points import multiply
 from ...numerics.resampling import Lattice, resample
 
 TISSUE = 0.15  # what is brighter is tissue
@@ -40,6 +41,10 @@ class Picture:
     def on(self, grid: Grid) -> "Picture":
         lattice = Lattice.of_matrix(np.linalg.inv(self.grid.matrix) @ grid.matrix, grid.shape)
         return Picture(resample(self.values, lattice, np.empty(grid.shape, np.float32)), grid)
+
+    def tissue(self) -> np.ndarray:
+        """Its voxels' places (n, 3) in the world."""
+        return multiply(self.grid.matrix, np.argwhere(self.values > TISSUE))
 
     def blurred(self, sigma: float) -> "Picture":
         return Picture(smooth(self.values, sigma / np.array(self.grid.spacing)), self.grid)

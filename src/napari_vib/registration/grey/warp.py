@@ -1,6 +1,6 @@
 """The smooth warp that remains after the affine, fitted from coarse to fine by Gauss-Newton steps."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import numpy as np
 
@@ -8,7 +8,7 @@ from ... import progress
 from ...model import Displacement
 from .elastic import balanced_step
 from .folds import unfold
-from .matching import Match
+from .matching import Forces, Match
 from .picture import Picture
 from .pyramid import Level
 
@@ -22,24 +22,38 @@ _VOXELS = np.log([1e4, 6e4, 5e5, 4e6])
 _STEPS, _ROUNDS = [20, 30, 12, 5], [30, 50, 40, 20]
 
 
-def fit_warp(levels: Sequence[Level], affine: np.ndarray, start: Displacement | None = None) -> Displacement:
-    """The displacement of the template that, followed by `affine`, lays it on the specimen."""
+Guidance = Callable[[Forces, Displacement, np.ndarray], None]
+
+
+def fit_warp(
+    levels: Sequence[Level],
+    affine: np.ndarray,
+    start: Displacement | None = None,
+    guide: Guidance | None = None,
+) -> Displacement:
+    """The displacement of the template that, followed by `affine`, lays it on the specimen.
+
+    `guide` adds forces of its own, given the warp so far and the affine.
+    """
     warp = start or Displacement(np.zeros((3, *levels[0].nodes.shape), np.float32), levels[0].nodes)
     work = np.cumsum([0, *(level.voxels**0.7 for level in levels)])
     for index, level in enumerate(levels):
         with progress.part(work[index] / work[-1], work[index + 1] / work[-1]):
-            warp = _refine(level, affine, warp)
+            warp = _refine(level, affine, warp, guide)
     return warp
 
 
-def _refine(level: Level, affine: np.ndarray, warp: Displacement) -> Displacement:
+def _refine(level: Level, affine: np.ndarray, warp: Displacement, guide: Guidance | None) -> Displacement:
     bending = _BENDING * level.coarseness**_STIFFENING
     steps, rounds = (np.interp(np.log(level.voxels), _VOXELS, plan) for plan in (_STEPS, _ROUNDS))
     rescale = np.float32(warp.grid.spacing[0] / level.nodes.spacing[0])
     field = np.stack([Picture(part, warp.grid).on(level.nodes).values * rescale for part in warp.field])
     velocity = np.zeros_like(field)
     for _ in progress.each(range(round(steps))):
+        forces = Match(level, affine, field).forces()
+        if guide:
+            guide(forces, Displacement(field, level.nodes), affine)
         velocity *= _MOMENTUM
-        velocity += balanced_step(field, Match(level, affine, field).forces(), bending, round(rounds))
+        velocity += balanced_step(field, forces, bending, round(rounds))
         field += np.clip(velocity, -_LONGEST_STEP, _LONGEST_STEP, out=velocity)
     return Displacement(unfold(field), level.nodes)

@@ -11,15 +11,19 @@ from superqt import QElidingLabel
 from ...protocol import STEPS
 from ...protocol.jobs import Stage
 from ...protocol.overview import worst
-from ..controls import BAD, DOUBTFUL, GOOD, MUTED, Message, button, dropped_paths, row, text_label
+from ..controls import BAD, DOUBTFUL, GOOD, MUTED, Message, button, dropped_paths, open_dock, row, text_label
 from ..tasks import ProgressRow, single_shot
 from . import views
 from .brain_table import BrainTable
-from .scissors_page import ScissorsPage
+from .pages.average import AveragePage
+from .pages.label import LabelPage, ReviewPage
+from .pages.measure import MeasurePage
+from .pages.register import RegisterPage
+from .pages.scissors import ScissorsPage
+from .pages.step import StepPage
+from .pages.study import StudyPage
 from .session import Session
 from .showcase import Showcase
-from .step_pages import PAGES, ReviewPage, StepPage
-from .study_page import StudyPage
 from .wizard import Wizard
 
 _SUMMARIES = {"study": "Drop your stacks in, then choose the stain channel and a template."}
@@ -37,10 +41,19 @@ class ProtocolDock(QWidget):
         self.session, self.showcase, self.step = Session(self), Showcase(self, napari_viewer), "study"
         self.table = BrainTable(self.session)
         self.pages: dict[str, Any] = {"study": StudyPage(self.session, lambda: self.table.selected)}
-        self.pages["prepare"] = ScissorsPage(self.session, napari_viewer, self.showcase)
+        self.pages["prepare"] = ScissorsPage(
+            self.session, lambda: self.table.selected, napari_viewer, self.showcase
+        )
         self.wizard = Wizard(self, napari_viewer, self.session, self.showcase)
+        self._viewer = napari_viewer
+        special: dict[str, Any] = {
+            "label": LabelPage,
+            "register": RegisterPage,
+            "average": AveragePage,
+            "measure": partial(MeasurePage, catalogue=self.open_catalogue),
+        }
         for step in STEPS:
-            self.pages[step.name] = PAGES.get(step.name, StepPage)(
+            self.pages[step.name] = special.get(step.name, StepPage)(
                 self.session, lambda: self.table.selected, step
             )
             if step.name == "label":
@@ -77,7 +90,7 @@ class ProtocolDock(QWidget):
             ProgressRow(self.showcase.loader, "Loading", delay=400),
             self.progress,
         ):
-            layout.addWidget(part)
+            layout.addWidget(part, 2 * (part in (self.pages["register"], self.pages["measure"])))
         layout.addWidget(row(self.previous, self.run_all, self.next))
         self.setSizePolicy(QSizePolicy.Policy.Preferred, QSizePolicy.Policy.Expanding)
         self.setMinimumWidth(330)
@@ -99,6 +112,9 @@ class ProtocolDock(QWidget):
         self.table.doubleClicked.connect(
             lambda: self.step == "review" and self.pages["review"].review.click()
         )
+        for page in self.pages.values():
+            page.view_changed.connect(self._look_again)
+            page.brain_wanted.connect(self._select)
         self.wizard.opened.connect(self._select)
         self.wizard.ended.connect(self._back_from_editor)
         self.session.told.connect(lambda text: self._tell(text, MUTED))
@@ -120,6 +136,13 @@ class ProtocolDock(QWidget):
             page.setVisible(name == step)
         self._summary.setText(_SUMMARIES[step])
         self._look_again()
+
+    def open_catalogue(self) -> Any:
+        _, dock = open_dock(self._viewer, "Expression catalogue", "bottom")
+        dock.showcase = self.showcase  # so that a pattern takes the place of the brain on show
+        if study := self.session.study:
+            dock.open(study.layout.catalogue if study.layout.catalogue.exists() else None, study)
+        return dock
 
     def dragEnterEvent(self, event: Any) -> None:
         event.setAccepted(bool(dropped_paths(event)))
@@ -152,7 +175,11 @@ class ProtocolDock(QWidget):
         study = self.session.study
         if study and study.brains and not self.table.selected:
             self.table.selectRow(0)
-        shown = study and (study.folder, study.channel, [dict(brain) for brain in self.table.selected])
+        shown = study and (
+            study.folder,
+            study.channel,
+            [one.model_dump(exclude={"landmarks", "columns", "group"}) for one in self.table.selected],
+        )
         if shown != self._shown:
             self._settled.start(150)
         self._shown = shown
@@ -241,18 +268,16 @@ class ProtocolDock(QWidget):
             self.label_again.setText(f"Neuropils are lacking: label {again[0].replace('&', '&&')}{others}")
 
     def _show(self) -> None:
-        study, status, brains = self.session.study, self.session.status, self.table.selected
-        if self.wizard.active:
+        if self.wizard.active or not self.session.study:
             return
-        if study and self.step == "prepare" and len(brains) == 1:
-            self.pages["prepare"].show_brain(study, brains[0])
-        elif study and self.step == "average":
-            self.showcase.show(partial(views.average, study, status))
-        elif study and len(brains) == 1 and self.step in views.OF_BRAIN:
-            if self.session.checker.busy and not status.brains:
-                self._settled.start(100)  # what to show depends on what is up to date
-                return
-            self.showcase.show(partial(views.OF_BRAIN[self.step], study, brains[0], status))
+        if (
+            self.session.checker.busy
+            and not self.session.status.brains
+            and self.step not in ("study", "prepare")
+        ):
+            self._settled.start(100)  # what to show depends on what is up to date
+        else:
+            self.pages[self.step].present(self.showcase, self.session.study)
 
     def _show_template(self) -> None:
         if study := self.session.study:

@@ -4,6 +4,7 @@ from collections.abc import Callable, Sequence
 from functools import partial
 from itertools import count
 from pathlib import Path
+from typing import Any
 
 from qtpy.QtCore import QObject, QTimer, Signal
 
@@ -69,7 +70,7 @@ class Session(QObject):
         self._try(edited)
 
     def take(self, paths: Sequence[Path]) -> None:
-        """Whatever was dropped: a study, or stacks, their labels and a table of names."""
+        """Whatever was dropped: a study, or stacks, their labels, and tables of names or of brains."""
         first = paths[0]
         if first.name == "study.toml" or (first / "study.toml").exists():
             self.open(first)
@@ -78,8 +79,8 @@ class Session(QObject):
 
         def add(study: Study) -> None:
             protocol.add_files(study, [path for path in paths if path not in tables])
-            if tables:
-                protocol.choose_names(study, tables[0])
+            for table in tables:
+                protocol.take_table(study, table)
 
         self.edit(add, near=first)
 
@@ -95,6 +96,11 @@ class Session(QObject):
                 lambda: protocol.run(Study.open(study.folder), only=step, finished=finished),
                 partial(self._ran, step),
             )
+
+    def act(self, work: Callable[[], Any], done: Callable[[Any], object], activity: str) -> None:
+        """Other long work on the study, in place of a run."""
+        if not self.runner.busy:
+            self.runner.start(work, done, activity)
 
     def check(self) -> None:
         """Look again at what is out of date."""
@@ -119,6 +125,7 @@ class Session(QObject):
 
     def _note(self, job: Job, state: State) -> None:
         states = self.status.shared if job.brain is None else self.status.brains.setdefault(job.brain, {})
+        self.status.jobs[job.key] = state
         states[job.step] = state
         self.status_changed.emit()
 

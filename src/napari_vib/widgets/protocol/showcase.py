@@ -18,11 +18,30 @@ class Showcase(QObject):
         super().__init__(parent)
         self._viewer, self.loader = viewer, Worker(self)
         self._layers: list[Any] = []
+        self._solid = False
 
     def show(
-        self, load: Callable[[], list[LayerData]], then: Callable[[list[Any]], None] = lambda layers: None
+        self,
+        load: Callable[[], list[LayerData]],
+        then: Callable[[list[Any]], None] = lambda layers: None,
+        *,
+        solid: bool = False,
     ) -> None:
-        self.loader.start(load, lambda layers: then(self._replace(layers)))
+        """`solid` shows them in 3D."""
+        self.loader.start(load, lambda layers: then(self._replace(layers, solid)))
+
+    def point_at(self, place: np.ndarray, text: str) -> None:
+        first = self._layers[0]
+        ring = {
+            "face_color": "transparent",
+            "border_color": "yellow",
+            "size": np.ptp(first.extent.world, axis=0).max() / 12,
+        }
+        words = {"string": [text], "color": "yellow", "anchor": "upper_left"}
+        self._layers.append(
+            self._viewer.add_points([place], name=text, text=words, units=first.units, **ring)
+        )
+        self._viewer.dims.set_point(self._viewer.dims.ndim - 3, place[0])
 
     def clear(self) -> None:
         self.loader.cancel()
@@ -31,8 +50,10 @@ class Showcase(QObject):
             if layer in self._viewer.layers:
                 self._viewer.layers.remove(layer)
         self._layers = []
+        if self._solid:
+            self._solid, self._viewer.dims.ndisplay = False, 2
 
-    def _replace(self, layers: list[LayerData]) -> list[Any]:
+    def _replace(self, layers: list[LayerData], solid: bool) -> list[Any]:
         viewer = self._viewer
         before = (
             viewer.layers.extent.world.tolist() if len(viewer.layers) and viewer.dims.ndisplay == 2 else None
@@ -42,12 +63,19 @@ class Showcase(QObject):
         self._layers = [getattr(viewer, f"add_{kind}")(data, **options) for data, options, kind in layers]
         for layer, (_, _, kind) in zip(self._layers, layers, strict=True):
             if kind == "labels":
-                layer.contour, layer.opacity, layer.editable = max(1, max(layer.data.shape) // 500), 1, False
+                layer.contour, layer.opacity, layer.editable = (
+                    max(1, max(layer.data.shape) // 500) * (not solid),
+                    1,
+                    False,
+                )
                 layer.events.paint.connect(partial(self._release, layer.unique_id))
         if layers and viewer.layers.extent.world.tolist() == before:  # the same place, to compare brains
             viewer.dims.point, viewer.scene.camera.center, viewer.scene.camera.zoom = point, centre, zoom
         elif layers:
             viewer.dims.set_point(viewer.dims.ndim - 3, np.mean(self._layers[0].extent.world[:, 0]))
+        if solid:
+            self._solid, viewer.dims.ndisplay = True, 3
+            viewer.reset_view()
         viewer.canvas.overlays.scale_bar.visible = True
         return self._layers
 

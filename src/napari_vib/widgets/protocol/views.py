@@ -1,65 +1,126 @@
 """What each step shows in the viewer. These functions read files, so they run in a worker."""
 
-from collections.abc import Callable, Mapping
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
 
 from ... import io
-from ...protocol import Brain, Status, Study
-from ...protocol.jobs import Stage, State
-from ...protocol.steps import register
-from ...registration import carry_stack
+from ...model import Grid, Stack, Transform
+from ...protocol import Brain, Recording, Status, Study
+from ...protocol.jobs import Stage
+from ...protocol.steps.average import Averaging
+from ...protocol.steps.fitting import Registration
+from ...registration import carry_labels, carry_stack, jacobian, mirror
 from ..layers import LayerData, channel_colors, channel_layers, image_layer, labels_layer
+
+REGISTERED = ["Stain", "Signal", "Volume change"]
+GREY_MAPS, LABEL_MAPS = ["Mean", "Standard deviation"], ["Agreement", "Majority labels"]
+PROBABILITY = "Probability of "
+_RENDERED_VOXELS = 12_000_000  # more would stall a laptop's graphics
+_SHARES: dict[str, Any] = {"colormap": "turbo", "contrast_limits": (0, 1), "blending": "translucent"}
 
 
 def template(study: Study) -> list[LayerData]:
-    return [image_layer(study.read_template(), "template"), *_template_labels(study)]
+    return [image_layer(study.read_template(), "template"), *_outlines(study, study.reference)]
 
 
-def _stack(study: Study, brain: Brain, status: Status) -> list[LayerData]:
+def recorded(study: Study, brain: Brain) -> list[LayerData]:
     return channel_layers(study.read_stack(brain), brain.name, study.channel)
 
 
-def _labelled(study: Study, brain: Brain, status: Status) -> list[LayerData]:
+def labelled(study: Study, brain: Brain, status: Status) -> list[LayerData]:
     layers = [image_layer(study.read_stack(brain, study.channel), brain.name)]
-    if study.own_labels(brain) or _done(status.brains.get(brain.name, {}), "label"):
+    state = status.brains.get(brain.name, {}).get("label")
+    if study.own_labels(brain) or (state and state.stage == Stage.DONE):
         layers.append(labels_layer(study.read_labels(study.labels_of(brain), brain), f"{brain.name} labels"))
     return layers
 
 
-def _registered(study: Study, brain: Brain, status: Status) -> list[LayerData]:
-    """Magenta and green add up to white where the brain lies on the template."""
-    if not _done(status.brains.get(brain.name, {}), "register"):
-        return _stack(study, brain, status)
-    transform = io.read_transform(study.layout.transform(brain.name, register.STEP.parameters(study).method))
-    carried = carry_stack(transform, study.read_stack(brain, study.channel))
+def mirrored(registration: Registration, transform: Transform) -> Transform:
+    return transform.then(mirror(registration.study.read_template(registration.template)))
+
+
+def registered(
+    registration: Registration,
+    brain: Brain,
+    look: str,
+    solid: bool,
+    swap_sides: bool = False,
+    channel: int = 0,
+) -> list[LayerData]:
+    """The stain's magenta and green add up to white where the brain lies on the template."""
+    study, transform = registration.study, io.read_transform(registration.transform(brain.name))
+    transform = mirrored(registration, transform) if swap_sides else transform
+    image = _rendered(study.read_template(registration.template), solid)
+    transform = replace(transform, target=image.grid)
+    if look == "Volume change":
+        change = Stack(np.log2(np.maximum(jacobian(transform).data, 1e-3)), image.grid)
+        shades = {
+            "contrast_limits": (-1, 1),
+            "blending": "translucent",
+            "opacity": 0.7,
+            "rendering": "average",
+        }
+        return [
+            image_layer(image, "template"),
+            image_layer(change, "log₂ of brain / template", "RdBu_r", **shades),
+        ]
+    if look == "Stain":
+        carried = carry_stack(transform, study.read_stack(brain, study.channel))
+        return [
+            image_layer(image, "template", "magenta"),
+            image_layer(carried, f"{brain.name} registered", "green"),
+        ]
+    colors = channel_colors(io.describe(brain.stack, **brain.options).channels, study.channel)
+    signals = [
+        image_layer(
+            carry_stack(transform, study.read_stack(brain, number)), f"{brain.name} ch{number}", color
+        )
+        for number, color in colors.items()
+        if number != study.channel and channel in (0, number)
+    ]
     return [
-        image_layer(study.read_template(), "template", "magenta"),
-        image_layer(carried, f"{brain.name} registered", "green"),
+        image_layer(image, "template", opacity=0.5),
+        *signals,
+        *_outlines(study, registration.template, False)[: not solid],
     ]
 
 
-def average(study: Study, status: Status) -> list[LayerData]:
-    if not _done(status.shared, "average"):
-        return []
-    numbers = range(1, status.shared["average"].notes.get("channels", 0) + 1)
-    means = {number: io.read_stack(study.layout.average(number)) for number in numbers}
-    colors = channel_colors(len(means), study.channel) if means else {}
-    layers = [image_layer(means[number], f"average ch{number}", color) for number, color in colors.items()]
-    return [*layers, *_template_labels(study, visible=False)]
+def averaged(averaging: Averaging, channels: int, look: str, solid: bool) -> list[LayerData]:
+    maps, study = averaging.maps, averaging.registration.study
+    outlines = [] if solid else _outlines(study, averaging.registration.template, visible=False)
+    if look in GREY_MAPS:
+        path, name = (maps.mean, "average") if look == "Mean" else (maps.spread, "SD")
+        return [
+            image_layer(_rendered(io.read_stack(path(number)), solid), f"{name} ch{number}", color)
+            for number, color in channel_colors(channels, study.channel).items()
+        ] + outlines
+    if look == "Agreement":
+        return [
+            image_layer(_rendered(io.read_stack(maps.agreement), solid), "agreement", **_SHARES),
+            *outlines,
+        ]
+    stain = _rendered(io.read_stack(maps.mean(min(study.channel, channels))), solid)
+    if look == "Majority labels":
+        labels = io.read_labels(maps.majority)
+        labels = carry_labels(Transform(labels.grid, stain.grid), labels) if solid else labels
+        return [image_layer(stain, "average"), labels_layer(labels, "majority labels")]
+    name = look.removeprefix(PROBABILITY)
+    shares = image_layer(
+        _rendered(io.read_stack(maps.probability(name)), solid), name, "inferno", contrast_limits=(0, 1)
+    )
+    return [image_layer(stain, "average", opacity=0.5), shares, *outlines]
 
 
-def _template_labels(study: Study, visible: bool = True) -> list[LayerData]:
-    labels = study.read_template_labels()
+def _rendered(stack: Stack, solid: bool) -> Stack:
+    grid: Grid = stack.grid
+    size = (grid.volume / _RENDERED_VOXELS) ** (1 / 3)
+    if not solid or size**3 <= grid.voxel_volume:
+        return stack
+    return carry_stack(Transform(grid, grid.with_spacing(size)), stack)
+
+
+def _outlines(study: Study, recording: Recording, visible: bool = True) -> list[LayerData]:
+    labels = study.read_template_labels(recording)
     return [labels_layer(labels, "template labels", visible=visible)] if labels else []
-
-
-def _done(states: Mapping[str, State], step: str) -> bool:
-    return step in states and states[step].stage == Stage.DONE
-
-
-OF_BRAIN: dict[str, Callable[[Study, Brain, Status], list[LayerData]]] = {
-    "study": _stack,
-    "label": _labelled,
-    "review": _labelled,
-    "register": _registered,
-    "measure": _labelled,
-}

@@ -5,19 +5,19 @@ from functools import partial
 from typing import Any
 
 import numpy as np
-from qtpy.QtWidgets import QVBoxLayout, QWidget
 
-from ... import io
-from ...editing import Editor, Patch, scissors
-from ...errors import VibError
-from ...io.files import writing
-from ...model import LabelField, Neuropil, Neuropils, Stack
-from ...numerics.filters import bin_mean
-from ...protocol import Brain, Study
-from ..controls import MUTED, button, row, text_label
-from ..layers import LayerData, image_layer
-from .session import Session
-from .showcase import Showcase
+from .... import io
+from ....editing import Editor, Patch, scissors
+from ....errors import VibError
+from ....io.files import writing
+from ....model import LabelField, Neuropil, Neuropils, Stack
+from ....numerics.filters import bin_mean
+from ....protocol import Brain, Study
+from ...controls import MUTED, button, row, text_label
+from ...layers import LayerData, image_layer
+from ..session import Session
+from ..showcase import Showcase
+from .step import Page
 
 _TRACE = {"vector_style": "line", "edge_color": "yellow", "blending": "translucent_no_depth"}
 _HELP = (
@@ -26,12 +26,14 @@ _HELP = (
 )
 
 
-class ScissorsPage(QWidget):
+class ScissorsPage(Page):
     """Each cut is saved at once. Undo reaches back to when the brain was opened."""
 
-    def __init__(self, session: Session, viewer: Any, showcase: Showcase) -> None:
-        super().__init__()
-        self._session, self._viewer, self._showcase = session, viewer, showcase
+    def __init__(
+        self, session: Session, selected: Callable[[], list[Brain]], viewer: Any, showcase: Showcase
+    ) -> None:
+        super().__init__(session, selected)
+        self._viewer = viewer
         self._editor: Editor | None = None
         self._layer: Any = None
         self.cut = button(
@@ -41,14 +43,14 @@ class ScissorsPage(QWidget):
         self.undo = button("Undo", partial(self._step, Editor.undo), "Ctrl+Z")
         self.redo = button("Redo", partial(self._step, Editor.redo), "Ctrl+Shift+Z")
         self.restore = button("Restore all", self._restore, "Bring back all that was cut from this brain")
-        layout = QVBoxLayout(self)
-        layout.setContentsMargins(0, 0, 0, 0)
-        layout.addWidget(text_label(_HELP, f"color: {MUTED}"))
-        layout.addWidget(row(self.cut, self.undo, self.redo, self.restore))
+        self._layout.addWidget(text_label(_HELP, f"color: {MUTED}"))
+        self._layout.addWidget(row(self.cut, self.undo, self.redo, self.restore))
         showcase.cleared.connect(self._leave)
         viewer.layers.events.removed.connect(self._layer_removed)
 
-    def show_brain(self, study: Study, brain: Brain) -> None:
+    def present(self, showcase: Showcase, study: Study) -> None:
+        if (brain := self._brain) is None:
+            return
         loaded: list[Any] = []
 
         def load() -> list[LayerData]:
@@ -77,7 +79,7 @@ class ScissorsPage(QWidget):
             self._viewer.reset_view()
             self.refresh()
 
-        self._showcase.show(load, shown)
+        showcase.show(load, shown)
 
     def refresh(self) -> None:
         editor = self._editor

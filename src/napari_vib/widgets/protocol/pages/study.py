@@ -1,24 +1,27 @@
 """The Study step: stacks, stain channel and template."""
 
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 
 from qtpy.QtCore import Signal
-from qtpy.QtWidgets import QCheckBox, QFileDialog, QSpinBox, QVBoxLayout, QWidget
+from qtpy.QtWidgets import QCheckBox, QFileDialog, QSpinBox, QWidget
 
-from ... import protocol
-from ...protocol import Brain
-from ..controls import TABLES, VOLUMES, FilePicker, button, confirmed, form, heading, row
+from .... import protocol
+from ....protocol import Brain, Study
+from ...controls import TABLES, VOLUMES, FilePicker, button, confirmed, form, heading, row
+from .. import views
+from ..session import Session
+from ..showcase import Showcase
 from .brain_settings import BrainSettings, VoxelSize, resize, runs_up, set_direction
-from .session import Session
+from .step import Page
 
 
-class StudyPage(QWidget):
+class StudyPage(Page):
     template_wanted = Signal()
 
     def __init__(self, session: Session, selected: Callable[[], list[Brain]]) -> None:
-        super().__init__()
-        self._session, self._selected = session, selected
+        super().__init__(session, selected)
         self.add = button("Add stacks…", self._add)
         self.remove = button(
             "Remove", self._remove, "Take the selected brains out of the study. No file is deleted."
@@ -47,10 +50,8 @@ class StudyPage(QWidget):
         self._rows.addRow("Its voxel (µm)", self._template_grid)
         self._rows.addRow("Its labels", self.template_labels)
         self._rows.addRow("Names", self.names)
-        layout = QVBoxLayout(self)
-        layout.setContentsMargins(0, 0, 0, 0)
         for part in (row(self.add, self.remove), self.settings, common):
-            layout.addWidget(part)
+            self._layout.addWidget(part)
 
         self.channel.valueChanged.connect(
             lambda number: session.edit(lambda study: setattr(study, "channel", number))
@@ -87,6 +88,10 @@ class StudyPage(QWidget):
         self.template_labels.setEnabled(reference is not None)
         self.show_template.setEnabled(reference is not None)
         self.names.show_path(study.names if study else None)
+
+    def present(self, showcase: Showcase, study: Study) -> None:
+        if self._brain:
+            showcase.show(partial(views.recorded, study, self._brain))
 
     def _add(self) -> None:
         names, _ = QFileDialog.getOpenFileNames(self, "Add stacks", "", VOLUMES)

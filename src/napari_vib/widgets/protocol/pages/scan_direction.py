@@ -6,7 +6,7 @@ from qtpy.QtCore import QPointF, QRectF, Qt
 from qtpy.QtGui import QColor, QPainter, QPen
 from qtpy.QtWidgets import QWidget
 
-from ..controls import DOUBTFUL, MUTED
+from ...controls import DOUBTFUL, MUTED
 
 
 class ScanPicture(QWidget):

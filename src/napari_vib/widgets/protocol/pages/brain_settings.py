@@ -1,5 +1,6 @@
 """What the user says of the selected brains: group, voxel size, scan direction and labels."""
 
+import re
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from pathlib import Path
@@ -8,12 +9,12 @@ from typing import Any
 from qtpy.QtCore import Signal
 from qtpy.QtWidgets import QAbstractSpinBox, QComboBox, QHBoxLayout, QLineEdit, QWidget
 
-from ... import protocol
-from ...errors import VibError
-from ...protocol import Brain, Recording
-from ..controls import VOLUMES, FilePicker, NumberBox, form, heading, row
+from .... import protocol
+from ....errors import VibError
+from ....protocol import Brain, Recording
+from ...controls import VOLUMES, FilePicker, NumberBox, form, heading, row
+from ..session import Session
 from .scan_direction import ScanPicture
-from .session import Session
 
 _SCAN_HELP = (
     "Does the first slice lie nearest to the objective (top), or furthest (bottom)?\n"
@@ -82,23 +83,30 @@ class BrainSettings(QWidget):
         self._session, self._selected = session, selected
         self._title, self._picture = heading(""), ScanPicture()
         self.group, self.voxel_size, self.direction = QLineEdit(), VoxelSize(), QComboBox()
+        self.columns = QLineEdit()
+        self.columns.setPlaceholderText("sex=f, age=5")
+        self.columns.setToolTip(
+            "Columns of your own, to compare by. Or drop a table with the column 'brain'."
+        )
         self.labels = FilePicker("Labels that you have for this brain", VOLUMES, "None yet")
         self.direction.addItems(["Top to bottom", "Bottom to top"])
         scan = row(self.direction, self._picture, stretch=self.direction)
         scan.setToolTip(_SCAN_HELP)
         layout = form(self)
         layout.addRow(self._title)
-        layout.addRow("Group", self.group)
+        layout.addRow("Group", row(self.group, self.columns))
         layout.addRow("Voxel (µm)", self.voxel_size)
         layout.addRow("Scanned", scan)
         layout.addRow("Own labels", self.labels)
         self.group.editingFinished.connect(self._name_group)
+        self.columns.editingFinished.connect(self._name_columns)
         self.voxel_size.chosen.connect(lambda typed: self._change(lambda brain: resize(brain, typed)))
         self.direction.activated.connect(
             lambda upwards: self._change(lambda brain: set_direction(brain, bool(upwards)))
         )
         self.labels.chosen.connect(self._choose_labels)
         self._names: list[str] = []
+        self._common: list[str] = []  # the columns on show, in which the brains agree
 
     def refresh(self) -> None:
         study, brains = self._session.study, self._selected()
@@ -110,8 +118,16 @@ class BrainSettings(QWidget):
             )
         )
         groups, first = {brain.group for brain in brains}, brains[0] if brains else None
-        self.group.setPlaceholderText("several" if len(groups) > 1 else "such as the genotype")
+        self.group.setPlaceholderText("several" if len(groups) > 1 else "genotype")
         self.group.setText(groups.pop() if len(groups) == 1 else "")
+        self._common = [
+            key
+            for key, text in (first.columns if first else {}).items()
+            if all(one.columns.get(key) == text for one in brains)
+        ]
+        self.columns.setText(
+            ", ".join(f"{key}={first.columns[key]}" for key in self._common) if first else ""
+        )
         self.voxel_size.show_sizes(brains)
         upwards = bool(first and runs_up(first))
         self.direction.setCurrentIndex(upwards)
@@ -123,6 +139,17 @@ class BrainSettings(QWidget):
         if self.group.isModified():
             group = self.group.text().strip()
             self._change(lambda brain: setattr(brain, "group", group))
+
+    def _name_columns(self) -> None:
+        if not self.columns.isModified():
+            return
+        self.columns.setModified(False)
+        entries = [entry for entry in re.split(r"[,;](?=[^,;]*=)", self.columns.text()) if entry.strip()]
+        if not all("=" in entry for entry in entries):
+            self._session.failed.emit("Write each column like sex=f, with commas between them.")
+            return
+        columns = dict.fromkeys(self._common, "") | dict(entry.partition("=")[::2] for entry in entries)
+        self._change(lambda brain: protocol.set_columns(brain, columns))
 
     def _choose_labels(self, path: Path | None) -> None:
         self._session.edit(lambda study: protocol.choose_labels(study, study.brain(self._names[0]), path))

@@ -1,0 +1,119 @@
+"""The job that registers one brain. Label and Register both list it, and so share its result."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+from ... import io
+from ...errors import VibError
+from ...model import LabelField, Neuropils, Source
+from ...registration import METHODS, odd_size, register
+from ..jobs import Job, Result, StateOf
+from ..layout import file_name
+from ..study import Brain, Recording, Study
+
+
+@dataclass(frozen=True, eq=False)
+class Registration:
+    """One method onto one template. `other` is the template's name, unless it is the study's own."""
+
+    study: Study
+    template: Recording
+    method: str
+    scale: bool = False
+    other: str = ""
+
+    @property
+    def title(self) -> str:
+        return self.method + f" on {self.other}" * bool(self.other)
+
+    @property
+    def key(self) -> str:
+        return self.method + f"-on-{file_name(self.other)}" * bool(self.other)
+
+    @property
+    def task(self) -> str:
+        return f"register-{self.key}"
+
+    def transform(self, brain: str) -> Path:
+        return self.study.layout.transform(brain, self.method, self.other)
+
+    @cached_property
+    def template_labels(self) -> Path | None:
+        return self.study.own_labels(self.template)
+
+    @cached_property
+    def _template_inputs(self) -> dict[str, Path | None]:
+        return {"template": self.template.stack, "template scissors": self.study.mask(self.template)}
+
+    def job(self, brain: Brain, labelled: Job | None = None) -> Job:
+        """`labelled` is the brain's job in the Label step, whose labels some methods need."""
+        study, method = self.study, METHODS[self.method]
+        inputs = {"stack": brain.stack, "scissors": study.mask(brain), **self._template_inputs}
+        settings: dict[str, Any] = {
+            "version": method.version,
+            "channel": study.channel,
+            "template_settings": self.template.options,
+            "voxel size": brain.voxel_size_xyz,
+            "scan direction": brain.flip_z,
+        }
+        clicked = self.method == "landmark" and bool(brain.landmarks)
+        needs_labels, own = method.needs_labels and not clicked, study.own_labels(brain)
+        uses_own = bool(
+            own
+            and self.template_labels
+            and (needs_labels or (own.is_file() and self.template_labels.is_file()))
+        )
+        needs = [labelled] if labelled and needs_labels and not own else []
+        if uses_own or needs:
+            inputs |= {"labels": own, "template labels": self.template_labels, "names": study.names}
+        if clicked:
+            settings["landmarks"] = brain.landmarks, self.template.landmarks
+        if method.rigid:
+            settings["scale"] = self.scale
+
+        def work(_: StateOf) -> Result:
+            if needs_labels and not (self.template_labels and (own or needs)):
+                whose = brain.name if self.template_labels else "the template"
+                raise VibError(
+                    f"The method {self.method} needs the labels of {whose}. Label it, or choose warp."
+                )
+            return self._register(brain, self._labels(brain, needs_labels) if uses_own or needs else {})
+
+        activity = f"Registering {brain.name}" + f" by {self.title}" * (self.key != "warp")
+        return Job(self.task, brain.name, activity, work, inputs, settings, needs)
+
+    def _labels(self, brain: Brain, needed: bool) -> dict[str, LabelField | None]:
+        study = self.study
+        try:
+            own, wanted = (
+                study.read_labels(study.labels_of(brain), brain),
+                study.read_template_labels(self.template),
+            )
+        except VibError:
+            if needed:
+                raise
+            return {}  # the Label step reports that
+        # Automatic labels came from the warp, so they can neither guide nor judge a fit by grey values.
+        hers = (one for one in own.neuropils if own.provenance_of(one.value).source != Source.AUTOMATIC)
+        return {
+            "labels": own if needed else replace(own, neuropils=Neuropils(hers)),
+            "template_labels": wanted,
+        }
+
+    def _register(self, brain: Brain, labels: dict[str, Any]) -> Result:
+        study, path = self.study, self.transform(brain.name)
+        transform = register(
+            study.read_stack(brain, study.channel),
+            study.read_template(self.template),
+            method=self.method,
+            landmarks=brain.landmark_places(),
+            template_landmarks=self.template.landmark_places(),
+            scale=self.scale,
+            **labels,
+        )
+        io.write_transform(path, transform)
+        fit, overlap = transform.fit or 0, transform.overlap
+        notes = {"fit": round(fit, 3), "overlap": overlap and round(overlap, 3), "summary": f"fit {fit:.2f}"}
+        return Result([path], notes | {"caution": odd_size(transform, brain.name)})

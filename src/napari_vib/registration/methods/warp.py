@@ -1,0 +1,54 @@
+"""The default method: pose, affine and a smooth warp from grey values, guided by labels if there are any."""
+
+import numpy as np
+
+from ... import progress
+from ...errors import FitFailed
+from ...model import Affine, Transform
+from ...model.matching import opposite
+from ..grey.landing import coarse_count, goodness, land
+from ..grey.pyramid import build_pyramid
+from ..grey.warp import fit_warp
+from ..outlines.guide import Guide
+from ..pair import Method, Pair
+
+
+def register(pair: Pair) -> Transform:
+    if pair.labelled and len(pair.shared.neuropils):
+        return _guided(pair)
+    with progress.part(0, 0.6):
+        landing = land(pair.specimen, pair.template)
+    with progress.part(0.6, 1):
+        warp = fit_warp(landing.finer, landing.affine, landing.warp)
+    return pair.transform(warp, Affine(landing.affine), fit=landing.fit)
+
+
+def _guided(pair: Pair) -> Transform:
+    try:
+        with progress.part(0, 0.4):
+            landing = land(pair.specimen, pair.template)
+        levels, affine = landing.levels, landing.affine
+    except FitFailed as failure:  # labels can place a brain whose stain is too poor for it
+        try:
+            levels, affine = build_pyramid(pair.specimen, pair.template), pair.centres.robust()
+        except FitFailed:
+            raise failure from None
+        if not 0.5 < np.linalg.norm(affine[:3, 0]) < 2:  # a wrong voxel size, which must not pass
+            raise
+    with progress.part(0.4, 1):
+        warp = fit_warp(levels, affine, guide=Guide(pair.shared, _on_the_wrong_side(pair, affine)))
+    return pair.transform(warp, Affine(affine), fit=goodness(levels[coarse_count(levels) - 1], affine, warp))
+
+
+def _on_the_wrong_side(pair: Pair, affine: np.ndarray) -> list[int]:
+    """Neuropils whose left and right are swapped would drag the brain across its midline."""
+    shared, wrong = pair.shared, []
+    for one in shared.neuropils:
+        if twin := shared.neuropils.find(opposite(one.name)):
+            (expected, found, _), (other, *_) = shared.centre(one.value), shared.centre(twin.value)
+            own_miss, other_miss = np.linalg.norm(Affine(affine)(np.array([expected, other])) - found, axis=1)
+            wrong += [one.value] * bool(other_miss < own_miss)
+    return wrong
+
+
+METHOD = Method(register, "Bends the brain by its stain, and by the labels that you drew or approved.")

@@ -1,0 +1,1 @@
+"""The Expression catalogue dock."""

@@ -1,0 +1,1 @@
+"""The Protocol dock's page for each step."""

@@ -1,0 +1,155 @@
+"""The Register step: the methods, their ranking, and any brain over its template."""
+
+from collections.abc import Callable
+from contextlib import suppress
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from qtpy.QtWidgets import QCheckBox, QComboBox, QFileDialog
+
+from .... import io, protocol, registration
+from ....errors import VibError
+from ....model import Transform
+from ....protocol import Brain, Study
+from ....protocol.jobs import Plan, Stage, Step
+from ....protocol.steps import register
+from ....protocol.steps.fitting import Registration
+from ...controls import VOLUMES, Listing, button, menu_button, row
+from ...forms import Suggested
+from .. import views
+from ..session import Session
+from ..showcase import Showcase
+from .landmarks import LandmarkPanel
+from .step import StepPage
+
+_CARRIED = f"{VOLUMES};;Points and neurons (*.csv *.swc)"
+
+
+class RegisterPage(StepPage):
+    def __init__(self, session: Session, selected: Callable[[], list[Brain]], step: Step[Any]) -> None:
+        super().__init__(session, selected, step)
+        self._registrations: dict[str, Registration] = {}
+        self.ranking = Listing("Best first", "Fit", "Overlap", nested=True)
+        self.shown, self.look = Suggested(), QComboBox()
+        self.look.addItems(views.REGISTERED)
+        self.solid, self.mirrored = QCheckBox("3D"), QCheckBox("Mirror")
+        self.mirrored.setToolTip(
+            "Swap left and right about the template's plane of symmetry, also in carried files"
+        )
+        self.carry = menu_button(
+            "Carry a file",
+            {
+                "From this brain into the template…": partial(self._carry, inverse=False),
+                "From the template into this brain…": partial(self._carry, inverse=True),
+            },
+        )
+        self.landmarks = LandmarkPanel(session, selected)
+        self.add_template = button("Add…", self._add_template, "Register to a further template as well")
+        self.drop_templates = button("", lambda: session.edit(lambda study: study.other_templates.clear()))
+        self.form.fold.rows.addRow("Other templates", row(self.add_template, self.drop_templates))
+        self.form.fold.show()
+        self._layout.insertWidget(1, self.landmarks)
+        self._results = row(self.shown, self.look, self.solid, stretch=self.shown)
+        self._layout.addWidget(self.ranking, 1)
+        self._layout.addWidget(self._results)
+        self._layout.addWidget(row(self.carry, self.mirrored, stretch=self.carry))
+        for signal in (self.shown.changed, self.look.activated, self.solid.clicked, self.mirrored.clicked):
+            signal.connect(self.view_changed)
+        self.landmarks.view_changed.connect(self.view_changed)
+        self.ranking.picked.connect(self._pick)
+
+    def refresh(self) -> None:
+        super().refresh()
+        study, ranked = self._session.study, []
+        if study and study.brains:
+            with suppress(VibError):  # the status check reports it
+                self._registrations = {one.title: one for one in register.registrations(Plan(study))}
+                ranked = register.ranked(self._registrations.values(), self._session.status.jobs)
+            self.drop_templates.setText(f"Drop {len(study.other_templates)}")
+            self.drop_templates.setVisible(bool(study.other_templates))
+        methods = {one.method for one in self._registrations.values()}
+        self.form.show_field("scale", any(registration.METHODS[method].rigid for method in methods))
+        self.landmarks.setVisible("landmark" in methods)
+        self.landmarks.refresh()
+        self.shown.offer(list(self._registrations))
+        self.ranking.setVisible(bool(ranked) and not self.landmarks.clicking)
+        self.carry.setEnabled(self._transform_file() is not None)
+        if self.ranking.renew(ranked):
+            for mean, scores in ranked:
+                group = self.ranking.add(mean.registration, *_figures(mean), own=mean)
+                for score in scores:
+                    self.ranking.add(score.brain, *_figures(score), own=score, below=group)
+                group.setExpanded(len(ranked) == 1)
+
+    def present(self, showcase: Showcase, study: Study) -> None:
+        if self.landmarks.clicking:
+            self.landmarks.present(showcase, study)
+        elif self._brain and self._transform_file():
+            chosen, solid = self._registrations[self.shown.value], self.solid.isChecked()
+            load = partial(
+                views.registered,
+                chosen,
+                self._brain,
+                self.look.currentText(),
+                solid,
+                self.mirrored.isChecked(),
+            )
+            showcase.show(load, solid=solid)
+        elif self._brain:
+            showcase.show(partial(views.recorded, study, self._brain))
+
+    def _transform_file(self) -> Path | None:
+        chosen, brain = self._registrations.get(self.shown.value), self._brain
+        state = self._session.status.jobs.get((chosen.task, brain.name)) if chosen and brain else None
+        return (
+            chosen.transform(brain.name) if chosen and brain and state and state.stage == Stage.DONE else None
+        )
+
+    def _pick(self, score: register.Score) -> None:
+        self.shown.value = score.registration
+        self.brain_wanted.emit(score.brain)
+        self.view_changed.emit()
+
+    def _save(self, parameters: Any) -> None:
+        before = self._step.parameters(self._session.study).method if self._session.study else ""
+        if parameters.method != before:
+            self.shown.value = parameters.method
+        super()._save(parameters)
+        self.view_changed.emit()
+
+    def _add_template(self) -> None:
+        if name := QFileDialog.getOpenFileName(self, "A further template's stain", "", VOLUMES)[0]:
+            self._session.edit(lambda study: protocol.add_template(study, name))
+
+    def _carry(self, *, inverse: bool) -> None:
+        stored, chosen, mirrored = (
+            self._transform_file(),
+            self._registrations[self.shown.value],
+            self.mirrored.isChecked(),
+        )
+        if not (stored and (name := QFileDialog.getOpenFileName(self, "The file to carry", "", _CARRIED)[0])):
+            return
+        source = Path(name)
+        offered = source.with_name(f"carried_{source.name}")
+        if not (name := QFileDialog.getSaveFileName(self, "Save it as", str(offered), _CARRIED)[0]):
+            return
+
+        def carry() -> None:
+            output, transform = Path(name), io.read_transform(stored)
+            io.refuse_overwriting(output, [source, *chosen.study.files, *chosen.study.layout.own_files()])
+            transform = views.mirrored(chosen, transform) if mirrored else transform
+            _carry_file(transform.inverse() if inverse else transform, source, output)
+
+        self._session.act(carry, lambda _: self._session.told.emit(f"Saved {name}."), "Carrying")
+
+
+def _carry_file(transform: Transform, source: Path, output: Path) -> None:
+    if io.is_point_file(source):
+        io.carry_point_file(transform, source, output)
+    else:
+        io.write(output, registration.apply(transform, io.read(source)))
+
+
+def _figures(score: register.Score) -> tuple[str, str]:
+    return f"{score.fit:.2f}", "" if score.overlap is None else f"{score.overlap:.2f}"
