@@ -43,6 +43,7 @@ contributions:
       tabify: true
     - command: napari-vib.catalogue
       display_name: Expression catalogue
+      tabify: true
   readers:
     - command: napari-vib.read
       filename_patterns: ["*.tif", "*.tiff", "*.nrrd", "*.nhdr", "*.nii", "*.nii.gz"]

@@ -59,7 +59,7 @@ def test_settings_are_saved_at_once(dock, study):
     saved = vib.Study.open(study.folder)
     assert saved.brains[0].flip_z and not saved.brains[1].flip_z
     assert saved.brains[0].voxel_size_xyz == pytest.approx((6.4, 6.4, 5))
-    assert saved.steps == {"register": {"method": "affine"}}
+    assert saved.steps == {"register": {"method": "affine", "compare": [], "scale": False}}
 
 
 def test_a_size_typed_for_several_brains_leaves_their_other_axes(dock, study):

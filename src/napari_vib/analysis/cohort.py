@@ -88,9 +88,12 @@ class Cohort:
         An incomplete neuropil counts with its usual share, not with its remains.
         """
         known, values = self.complete[:, self._summed], values[:, self._summed]
-        usual = np.array([np.median(one[good]) for one, good in zip(values.T, known.T, strict=True)])
-        expected = np.where(known, usual, 0)
-        return _ratio(np.where(known, values, 0).sum(axis=1) * usual.sum(), expected.sum(axis=1))[:, None]
+        whole = np.ones(len(values))
+        for _ in range(4):  # the usual shares and the wholes settle each other
+            shares = values / whole[:, None]
+            usual = np.array([np.median(one[good]) for one, good in zip(shares.T, known.T, strict=True)])
+            whole = _ratio(np.where(known, values, 0).sum(axis=1) * usual.sum(), (known * usual).sum(axis=1))
+        return whole[:, None]
 
     def _mean_over_brain(self, values: np.ndarray) -> np.ndarray:
         weights = np.nan_to_num(self.volume) * np.isfinite(values)

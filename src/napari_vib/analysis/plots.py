@@ -58,6 +58,7 @@ def animals(cohort: Cohort, by: str, comparisons: Sequence[Comparison]) -> Figur
             axes.hlines([values.mean()] if len(values) else [], at - 0.3, at + 0.3, "black")
         axes.set_xticks(range(len(shown)), [_short(name, 12) for name in shown], fontsize=8, **_PLAIN)
         axes.set_title(f"{_short(row.neuropil, 24)}\nadjusted p = {row.p_adjusted:.2g}", fontsize=9, **_PLAIN)
+        axes.yaxis.set_major_formatter("{x:,.0f}")
         axes.set_ylabel("µm³", fontsize=8)
         axes.tick_params(labelsize=8)
         axes.spines[["top", "right"]].set_visible(False)

@@ -6,7 +6,7 @@ from html import escape
 from pathlib import Path
 from typing import Any
 
-from qtpy.QtCore import Qt, Signal
+from qtpy.QtCore import QPoint, Qt, Signal
 from qtpy.QtGui import QPixmap
 from qtpy.QtWidgets import (
     QDoubleSpinBox,
@@ -85,9 +85,9 @@ def confirmed(parent: QWidget, text: str) -> bool:
     return ask(parent, text, ANSWER.Yes | ANSWER.Cancel, ANSWER.Cancel) == ANSWER.Yes
 
 
-def open_dock(viewer: Any, name: str, area: str = "right") -> tuple[Any, Any]:
+def open_dock(viewer: Any, name: str) -> tuple[Any, Any]:
     """One of this plugin's docks, as its frame and its widget; a tab beside the others."""
-    return viewer.window.add_plugin_dock_widget("napari-vib", name, tabify=True, area=area)
+    return viewer.window.add_plugin_dock_widget("napari-vib", name, tabify=True, area="right")
 
 
 def dropped_paths(event: Any) -> list[Path]:
@@ -239,5 +239,6 @@ def show_picture(parent: QWidget, title: str, png: bytes) -> QLabel:
     window.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
     window.setWindowTitle(title)
     window.setPixmap(picture)
+    window.move(parent.mapToGlobal(parent.rect().topLeft()) - QPoint(picture.width() + 30, 0))
     window.show()
     return window

@@ -4,7 +4,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from qtpy.QtWidgets import QCheckBox, QFileDialog, QLineEdit, QVBoxLayout, QWidget
+from qtpy.QtWidgets import QCheckBox, QFileDialog, QLineEdit, QSizePolicy, QVBoxLayout, QWidget
 
 from ...analysis.catalogue import Answer, Catalogue
 from ...errors import VibError
@@ -27,29 +27,26 @@ class CatalogueDock(QWidget):
         self.showcase, self.worker = Showcase(self, napari_viewer), Worker(self)
         self._study: Study | None = None
         self.file, self.question = FilePicker("A catalogue", _FILES, "Choose a catalogue…"), QLineEdit()
-        self.file.setFixedWidth(170)
-        self.question.setPlaceholderText("high in the antennal lobe, negligible in the peduncle")
+        self.question.setPlaceholderText("high in antennal lobe, none in peduncle")
         self.question.setToolTip(
             "Words: high, some, low, negligible. Or 'like' and a line's name. Press Enter."
         )
-        self.like = button("Like this line", self._like)
+        self.like = button("Lines like this one", self._like)
         self.solid, self.message, self.heat_map = QCheckBox("3D"), Message(), HeatMap()
         self.share = button(
             "Add study to…", self._share, "Put the open study's lines into a shared catalogue"
         )
         layout = QVBoxLayout(self)
         layout.setSpacing(4)
-        layout.addWidget(
-            row(self.file, self.question, self.like, self.solid, self.share, stretch=self.question)
-        )
-        for part in (self.message, ProgressRow(self.showcase.loader, "Loading", delay=400)):
+        for part in (row(self.file, self.share, stretch=self.file), self.question, self.message):
             layout.addWidget(part)
         layout.addWidget(self.heat_map, 1)
-        self.setMinimumHeight(230)
+        layout.addWidget(ProgressRow(self.worker, "Loading", delay=400))
+        layout.addWidget(row(self.like, self.solid, stretch=self.like))
+        self.setSizePolicy(QSizePolicy.Policy.Preferred, QSizePolicy.Policy.Expanding)
         self.file.chosen.connect(self.open)
         self.question.returnPressed.connect(self.ask)
         self.worker.failed.connect(self.message.say)
-        self.showcase.loader.failed.connect(self.message.say)
         self.heat_map.clicked.connect(self._show_line)
         self.solid.clicked.connect(self._show_line)
         names: Any = self.heat_map.verticalHeader()
@@ -92,7 +89,10 @@ class CatalogueDock(QWidget):
         if self._line and self.file.path:
             self.like.setEnabled(True)
             solid = self.solid.isChecked()
-            self.showcase.show(partial(_pattern, Catalogue(self.file.path), self._line, solid), solid=solid)
+            self.worker.start(
+                partial(_pattern, Catalogue(self.file.path), self._line, solid),
+                lambda layers: self.showcase.show(lambda: layers, solid=solid),
+            )
 
     def _like(self) -> None:
         self.question.setText(f"like {self._line}")

@@ -30,7 +30,7 @@ class HeatMap(QTableView):
             header.setMinimumSectionSize(_CELL)
             header.setDefaultSectionSize(_CELL)
             header.setSectionResizeMode(QHeaderView.ResizeMode.Fixed)
-        header.setMaximumWidth(200)
+        header.setMaximumWidth(130)
 
 
 class _Cells(QAbstractTableModel):
@@ -43,7 +43,10 @@ class _Cells(QAbstractTableModel):
 
     def show(self, answer: Answer | None) -> None:
         self.beginResetModel()
-        self.answer, self.columns = answer, answer.columns if answer else []
+        self.answer, self.columns = answer, []
+        if answer:  # a dock is narrow: what was asked about first, then the strongest
+            highest = np.nan_to_num(answer.lines.levels[answer.rows[:30]]).max(axis=0, initial=0)
+            self.columns = list(dict.fromkeys([*answer.asked, *np.argsort(-highest, kind="stable").tolist()]))
         self.endResetModel()
 
     def rowCount(self, parent: Any = None) -> int:
@@ -75,7 +78,7 @@ class _Cells(QAbstractTableModel):
 
 
 class _UprightHeader(QHeaderView):
-    """Names that read from the bottom up, so that 85 columns fit."""
+    """Names that read from the bottom up."""
 
     def __init__(self, parent: HeatMap) -> None:
         super().__init__(Qt.Orientation.Horizontal, parent)

@@ -119,7 +119,7 @@ class ProtocolDock(QWidget):
         self.wizard.ended.connect(self._back_from_editor)
         self.session.told.connect(lambda text: self._tell(text, MUTED))
         self._news = "", BAD
-        self._shown: object = None  # the settings that the layers depend on
+        self._shown: object = None
         self.go_to("study")
 
     @property
@@ -138,7 +138,9 @@ class ProtocolDock(QWidget):
         self._look_again()
 
     def open_catalogue(self) -> Any:
-        _, dock = open_dock(self._viewer, "Expression catalogue", "bottom")
+        frame, dock = open_dock(self._viewer, "Expression catalogue")
+        frame.show()
+        frame.raise_()
         dock.showcase = self.showcase  # so that a pattern takes the place of the brain on show
         if study := self.session.study:
             dock.open(study.layout.catalogue if study.layout.catalogue.exists() else None, study)
@@ -175,18 +177,21 @@ class ProtocolDock(QWidget):
         study = self.session.study
         if study and study.brains and not self.table.selected:
             self.table.selectRow(0)
-        shown = study and (
-            study.folder,
-            study.channel,
-            [one.model_dump(exclude={"landmarks", "columns", "group"}) for one in self.table.selected],
-        )
-        if shown != self._shown:
+        if self._showable() != self._shown:
             self._settled.start(150)
-        self._shown = shown
         if self.step not in self._needed_steps():
             self.go_to("study")
         self._tell()
         self.pages["study"].refresh()
+
+    def _showable(self) -> object:
+        """The settings that the layers depend on."""
+        study, unseen = self.session.study, {"landmarks", "columns", "group"}
+        return study and (
+            study.folder,
+            study.channel,
+            [one.model_dump(exclude=unseen) for one in self.table.selected],
+        )
 
     def _look_again(self) -> None:
         self._tell()
@@ -277,6 +282,7 @@ class ProtocolDock(QWidget):
         ):
             self._settled.start(100)  # what to show depends on what is up to date
         else:
+            self._shown = self._showable()
             self.pages[self.step].present(self.showcase, self.session.study)
 
     def _show_template(self) -> None:

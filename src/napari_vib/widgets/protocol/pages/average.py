@@ -5,14 +5,14 @@ from contextlib import suppress
 from functools import partial
 from typing import Any
 
-from qtpy.QtWidgets import QCheckBox, QComboBox
+from qtpy.QtWidgets import QCheckBox, QComboBox, QWidget
 
 from ....errors import VibError
 from ....protocol import Brain, Study, make_standard
 from ....protocol.jobs import Plan, Stage, Step
 from ....protocol.standards import BuiltStandard, by_typicality
 from ....protocol.steps.average import Averaging, averagings
-from ...controls import Fold, button, confirmed, row
+from ...controls import Fold, button, confirmed, form, row
 from ...forms import Suggested
 from ...tasks import Worker
 from .. import views
@@ -30,7 +30,10 @@ class AveragePage(StepPage):
         self._planned: Study | None = None
         self.whose, self.look, self.solid = Suggested(), Suggested(), QCheckBox("3D")
         self.standard = StandardPanel(session)
-        self._choices = row(self.whose, self.look, self.solid)
+        self._choices = QWidget()
+        rows = form(self._choices)
+        rows.addRow("Show", row(self.look, self.solid, stretch=self.look))
+        rows.addRow("Of", self.whose)
         self._layout.addWidget(self._choices)
         self._layout.addWidget(self.standard)
         for signal in (self.whose.changed, self.look.changed, self.solid.clicked):

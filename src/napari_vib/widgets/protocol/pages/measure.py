@@ -50,7 +50,7 @@ class MeasurePage(StepPage):
         self.report = button("Open report", partial(self._open, "report"))
         self.catalogue = button("Expression…", catalogue, "Search the lines by where they express")
         self._layout.addWidget(self.tabs, 1)
-        self._layout.addWidget(row(self.report, self.catalogue, menu_button("More", others)))
+        self._layout.addWidget(row(self.report, self.catalogue, menu_button("Other", others)))
         self._wanted: Any = None  # a flag, or compared labelings, to show next
         self._findings = Findings([], [])
         self._read_for: State | None = None

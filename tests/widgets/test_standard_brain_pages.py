@@ -1,0 +1,96 @@
+from dataclasses import replace
+
+import numpy as np
+from gestures import Hand, click, click_row, type_into
+from qtpy.QtWidgets import QFileDialog, QMessageBox
+
+import napari_vib as vib
+from napari_vib.model.matching import opposite
+
+
+def choose(box, text):
+    box.setCurrentIndex(box.findText(text))
+    box.activated.emit(box.currentIndex())
+
+
+def names(viewer):
+    return [layer.name for layer in viewer.layers]
+
+
+def opened(dock, study, step):
+    dock.session.open(study.folder)
+    dock.go_to(step)
+    dock.settle()
+    return dock.pages[step]
+
+
+def test_comparing_methods_carrying_a_file_and_clicking_landmarks(dock, viewer, study, monkeypatch, tmp_path):
+    page = opened(dock, study, "register")
+    page.form.fields["compare"].choices["landmark"].trigger()
+    click(page.run)
+    dock.settle()
+    click_row(page.ranking, 1)
+    click(page.solid)
+    choose(page.look, "Volume change")
+    dock.settle()
+    assert page.shown.value == "landmark" and viewer.dims.ndisplay == 3 and "log₂" in names(viewer)[1]
+
+    (tmp_path / "in.csv").write_text("x,y,z\n300,300,100\n")
+    monkeypatch.setattr(QFileDialog, "getOpenFileName", lambda *_: (str(tmp_path / "in.csv"), ""))
+    monkeypatch.setattr(QFileDialog, "getSaveFileName", lambda *_: (str(tmp_path / "out.csv"), ""))
+    page.carry.menu().actions()[0].trigger()
+    dock.settle()
+    expected = vib.read_transform(study.layout.transform("a", "landmark"))([100, 300, 300])
+    assert np.allclose(np.loadtxt(tmp_path / "out.csv", delimiter=",", skiprows=1), expected[::-1])
+
+    for where in (page.landmarks.in_template, page.landmarks.in_brain):
+        click(where)
+        dock.settle()
+        for place in ((100, 200), (200, 400), (250, 150)):
+            Hand(viewer).click(place)
+            dock.settle()
+    click(page.landmarks.undo)
+    stored = vib.Study.open(study.folder)
+    assert list(stored.brain("a").landmarks) == ["1", "2"] and len(viewer.layers["landmarks"].data) == 2
+    assert np.allclose(stored.template.landmark_places()["2"][1:], (200, 400), atol=3)
+
+
+def test_maps_a_flag_the_catalogue_and_a_standard(dock, viewer, study, stacks, answers, qtbot):
+    truth = vib.read(stacks / "truth_b.nrrd")
+    swapped = (
+        vib.Neuropil(one.value, opposite(one.name)) if "horn" in one.name else one for one in truth.neuropils
+    )
+    vib.write(study.layout.own_labels("b"), replace(truth, neuropils=vib.Neuropils(swapped)))
+    page = opened(dock, study, "average")
+    click(dock.run_all)
+    dock.settle()
+    for look, name in (
+        ("Standard deviation", "SD ch1"),
+        ("Agreement", "agreement"),
+        ("Probability of noduli", "noduli"),
+    ):
+        choose(page.look, look)
+        dock.settle()
+        assert name in names(viewer)
+
+    measure = opened(dock, study, "measure")
+    measure.tabs.setCurrentIndex(1)
+    click_row(measure.checks, 0)
+    dock.settle()
+    ring = viewer.layers[-1]
+    assert dock.table.selected[0].name == "b" and "lateral_horn" in ring.name
+    assert viewer.layers["b labels"].get_value(ring.data[0], world=True) and "swapped" in dock.message.text()
+
+    catalogue = dock.open_catalogue()
+    type_into(catalogue.question, "high in the mushroom body, negligible in the medulla")
+    qtbot.waitUntil(lambda: "2 of 2" in catalogue.message.text() and not catalogue.worker.busy)
+    catalogue.heat_map.verticalHeader().sectionClicked.emit(0)
+    qtbot.waitUntil(lambda: "template" in names(viewer), timeout=30_000)
+    assert any(name.endswith("ch2") for name in names(viewer)) and "b labels" not in names(viewer)
+
+    dock.go_to("average")
+    page.standard.toggle.click()
+    answers.given.append(QMessageBox.StandardButton.Yes)
+    page.standard.build.click()
+    dock.settle()
+    assert dock.session.study.template.stack.name == "standard1.nrrd"
