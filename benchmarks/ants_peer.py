@@ -1,10 +1,11 @@
-"""ANTsPy on the mice, for the peers' Python: `labels OUT` or `template OUT`. It prints its seconds."""
+"""ANTsPy, for the peers' Python: `labels OUT` or `template OUT` on the mice, or `apply OUT OWN TEMPLATE`."""
 
 import sys
 import time
 from pathlib import Path
 
 import ants
+import numpy as np
 
 MICE = Path(__file__).resolve().parents[2] / "shared" / "data" / "mouse_mri"
 
@@ -42,5 +43,15 @@ def standard(out):
     return seconds
 
 
+def apply(out, own, template):
+    """Which of the specimen's voxels each of the template's comes from."""
+    moving, fixed = ants.image_read(own), ants.image_read(template)
+    ramps = (moving.new_image_like(ramp) for ramp in np.indices(moving.shape, np.float32)[::-1])
+    carried = [ants.apply_transforms(fixed, ramp, [str(out / "warp.nii.gz")]).numpy().T for ramp in ramps]
+    np.save(out / "indices.npy", carried)
+
+
 if __name__ == "__main__":
-    print("seconds", {"labels": guided_by_labels, "template": standard}[sys.argv[1]](Path(sys.argv[2])))
+    job = {"labels": guided_by_labels, "template": standard, "apply": apply}[sys.argv[1]]
+    if seconds := job(Path(sys.argv[2]), *sys.argv[3:]):
+        print("seconds", seconds)

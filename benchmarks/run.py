@@ -5,11 +5,12 @@ import tempfile
 from pathlib import Path
 
 import editing
+import files
 import labelling
 import registration
 import standards
 
-PARTS = registration.PARTS | editing.PARTS | labelling.PARTS | standards.PARTS
+PARTS = registration.PARTS | editing.PARTS | labelling.PARTS | standards.PARTS | files.PARTS
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)

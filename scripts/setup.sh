@@ -6,7 +6,8 @@ root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
 if command -v apt-get >/dev/null; then
     packages=(xvfb xauth fonts-dejavu-core libgl1-mesa-dri libglx-mesa0 libgl1 libegl1 libglib2.0-0
         libxkbcommon-x11-0 libxcb-icccm4 libxcb-image0 libxcb-keysyms1 libxcb-randr0 libxcb-render-util0
-        libxcb-xinerama0 libxcb-cursor0 libxcb-shape0 libdbus-1-3 libfontconfig1)
+        libxcb-xinerama0 libxcb-cursor0 libxcb-shape0 libdbus-1-3 libfontconfig1
+        ${extra_packages[@]+"${extra_packages[@]}"})
     python3 -c 'import ensurepip' 2>/dev/null || packages+=(python3-venv)
     if ! plan=$(apt-get --simulate --no-upgrade install "${packages[@]}" 2>/dev/null) || grep -q '^Inst' <<<"$plan"; then
         as_root=(env DEBIAN_FRONTEND=noninteractive)

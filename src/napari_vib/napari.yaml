@@ -25,6 +25,9 @@ contributions:
     - id: napari-vib.write_image
       title: Save a stack with its voxel size
       python_name: napari_vib.widgets.hooks:write_image
+    - id: napari-vib.write_images
+      title: Save channels as one stack
+      python_name: napari_vib.widgets.hooks:write_images
     - id: napari-vib.sample_brain
       title: Synthetic fly brain
       python_name: napari_vib.widgets.hooks:sample_brain
@@ -46,17 +49,25 @@ contributions:
       tabify: true
   readers:
     - command: napari-vib.read
-      filename_patterns: ["*.tif", "*.tiff", "*.nrrd", "*.nhdr", "*.nii", "*.nii.gz"]
-      accepts_directories: false
+      filename_patterns:
+        ["*.seg.nrrd", "*.nrrd", "*.nhdr", "*.ome.tiff", "*.ome.tif", "*.tiff", "*.tif", "*.lsm", "*.nii.gz",
+         "*.nii", "*.am", "*.amiramesh", "*.labels", "*.grey", "*.pic.gz", "*.pic", "*.lif", "*.czi", "*.nd2",
+         "*.oib", "*.h5j", "*.dcm", "*.ome.zarr", "*.zarr", "*.png", "*.jpeg", "*.jpg", "*.gipl.gz", "*.gipl",
+         "*.mha", "*.raw", "*.points", "*.lmb", "*.landmarkAscii", "*.landmarkBin"]
+      accepts_directories: true
   writers:
     - command: napari-vib.write_labels
       display_name: Labels with names
       layer_types: [labels]
-      filename_extensions: [.nrrd, .seg.nrrd, .nii, .nii.gz, .tif, .tiff]
+      filename_extensions: [.nrrd, .am, .nii, .nii.gz, .tif, .tiff, .ome.tif, .zarr, .seg.nrrd, .obj, .ply, .stl]
     - command: napari-vib.write_image
       display_name: Calibrated stack
       layer_types: [image]
-      filename_extensions: [.nrrd, .nii, .nii.gz, .tif, .tiff]
+      filename_extensions: [.nrrd, .am, .nii, .nii.gz, .tif, .tiff, .ome.tif, .zarr]
+    - command: napari-vib.write_images
+      display_name: Channels of one stack
+      layer_types: ["image{2,99}"]
+      filename_extensions: [.nrrd, .am, .nii, .nii.gz, .tif, .tiff, .ome.tif, .zarr]
   sample_data:
     - command: napari-vib.sample_brain
       key: brain

@@ -1,5 +1,6 @@
 import errno
 import os
+import tracemalloc
 from dataclasses import replace
 
 import nibabel
@@ -16,7 +17,7 @@ from napari_vib.model import Provenance, Source
 
 GRID = Grid((3, 5, 7), (0.3, 0.1, 0.2), (4.5, -2, 7))
 TURNED = replace(GRID, direction=Rotation.from_rotvec([0.3, -0.5, 1]).as_matrix(), anatomical=True)
-ENDINGS = [".nrrd", ".nii", ".nii.gz", ".tif", ".ome.tif", ".TIFF"]
+ENDINGS = [".nrrd", ".nii", ".nii.gz", ".tif", ".ome.tif", ".TIFF", ".am", ".ome.zarr"]
 
 
 def voxels(channels=1, dtype=np.uint8):
@@ -27,7 +28,7 @@ def labels(grid=GRID):
     data = np.zeros(grid.shape, np.uint16)
     data[0, 1:3, 2], data[2, 4, 6] = 1, 300
     neuropils = Neuropils(
-        [Neuropil(300, "Fächer: a|b \\n <x>", "#12ab9f"), Neuropil(1, "AL"), Neuropil(8, "ME")]
+        [Neuropil(1, "AL"), Neuropil(8, "ME"), Neuropil(300, "Fächer: a|b \\n <x>", "#12ab9f")]
     )
     provenance = {
         300: Provenance(Source.APPROVED, False),
@@ -195,3 +196,22 @@ def test_a_full_disk_keeps_the_earlier_file(tmp_path, monkeypatch):
     with pytest.raises(VibError, match=r"a\.nrrd could not be written: the disk is full"):
         vib.write(tmp_path / "a.nrrd", Stack(voxels(), GRID))
     assert [path.read_bytes() for path in tmp_path.iterdir()] == [before]
+
+
+@pytest.mark.parametrize("ending", [".am", ".zarr", ".nrrd", ".nii"])
+def test_a_turned_grid_comes_back(tmp_path, ending):
+    vib.write(tmp_path / f"turned{ending}", labels(TURNED))
+    grid = vib.read(tmp_path / f"turned{ending}").grid
+    assert grid.anatomical and np.allclose(grid.matrix, TURNED.matrix, atol=1e-5)
+
+
+@pytest.mark.parametrize("ending", [".nrrd", ".nii.gz", ".tif", ".am", ".zarr"])
+@pytest.mark.parametrize("channel", [None, 2])
+def test_reading_takes_little_more_memory_than_its_result(tmp_path, ending, channel):
+    data = np.random.default_rng(0).integers(9, size=(2, 48, 512, 512), dtype=np.uint8)
+    vib.write(path := tmp_path / f"stack{ending}", Stack(data, Grid(data.shape[1:])))
+    io.describe(path)
+    tracemalloc.start()
+    stack, peak = vib.read_stack(path, channel=channel), tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert np.array_equal(stack.data[-1], data[1]) and peak < 1.5 * stack.data.nbytes

@@ -1,4 +1,8 @@
 import numpy as np
+import tifffile
+from gestures import drop
+from qtpy.QtCore import Qt
+from qtpy.QtWidgets import QDialog, QListWidget
 
 import napari_vib as vib
 from napari_vib.model import Source
@@ -31,3 +35,41 @@ def test_sample_data(viewer):
     viewer.open_sample("napari-vib", "standard")
     assert len(viewer.layers) == 5 and all("synthetic" in layer.name for layer in viewer.layers)
     assert len(np.unique(viewer.layers[-1].data)) == 19
+
+
+def test_series_time_points_and_landmarks_open_and_channels_save_as_one(viewer, tmp_path):
+    with tifffile.TiffWriter(tmp_path / "two.ome.tif", ome=True) as file:
+        file.write(np.ones((2, 3, 8, 8), np.uint8), metadata={"axes": "TZYX"}, photometric="minisblack")
+        file.write(np.ones((2, 5, 6, 6), np.uint8), metadata={"axes": "CZYX"}, photometric="minisblack")
+    (tmp_path / "a.points").write_text('<a><pointworld set="true" name="tip" x="1" y="2" z="3"/></a>')
+    viewer.open([tmp_path / "two.ome.tif", tmp_path / "a.points"], plugin="napari-vib")
+    assert [layer.data.shape for layer in viewer.layers] == [(2, 3, 8, 8), (5, 6, 6), (5, 6, 6), (1, 3)]
+    viewer.layers.selection = viewer.layers[1:3]
+    viewer.layers.save(str(tmp_path / "both.zarr"), selected=True, plugin="napari-vib")
+    viewer.open(tmp_path / "both.zarr", plugin="napari-vib")
+    assert [layer.name for layer in viewer.layers[4:]] == ["both ch1", "both ch2"]
+
+
+def test_labels_save_for_amira_and_as_a_mesh(viewer, stacks):
+    (layer,) = viewer.open(stacks / "truth_a.nrrd", plugin="napari-vib")
+    for name in ("out.am", "out.obj"):
+        layer.save(str(stacks / name), plugin="napari-vib")
+    assert vib.read(stacks / "out.am").neuropils == vib.read(stacks / "truth_a.nrrd").neuropils
+    assert (stacks / "out.obj").read_text().startswith("o medulla_r")
+
+
+def test_the_dock_asks_which_series_and_what_raw_data_hold(dock, tmp_path, monkeypatch):
+    def answer(dialog):
+        for listing in dialog.findChildren(QListWidget):
+            listing.item(0).setCheckState(Qt.CheckState.Unchecked)
+        return 1
+
+    monkeypatch.setattr(QDialog, "exec", answer)
+    with tifffile.TiffWriter(tmp_path / "two.ome.tif", ome=True) as file:
+        for depth in (5, 6):
+            file.write(np.ones((depth, 8, 8), np.uint8), metadata={"axes": "ZYX"})
+    (tmp_path / "scan.raw").write_bytes(bytes(2**20))
+    drop(dock, tmp_path / "two.ome.tif", tmp_path / "scan.raw")
+    dock.settle()
+    found = {brain.name: brain.grid().shape for brain in dock.session.study.brains}
+    assert found == {"two series 2": (6, 8, 8), "scan": (1, 1024, 1024)}

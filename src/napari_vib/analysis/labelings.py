@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from itertools import combinations, groupby
 from statistics import fmean
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy.ndimage import binary_erosion
@@ -11,7 +11,7 @@ from scipy.spatial import KDTree
 
 from .. import progress
 from ..errors import VibError
-from ..model import LabelField, Neuropils, Stack
+from ..model import LabelField, Neuropils, Source, Stack
 from ..model.matching import extended, members_of
 from ..numerics.census import around, census
 from .votes import Votes
@@ -43,7 +43,7 @@ class _Shape(NamedTuple):
     name: str
     start: np.ndarray
     mask: np.ndarray
-    surface: KDTree
+    surface: Any  # a tree of its points; none if the neuropil was marked as absent
 
 
 def compare_labelings(labelings: Sequence[LabelField]) -> Labelings:
@@ -82,7 +82,10 @@ def _shapes(labels: LabelField, neuropils: Neuropils) -> Iterator[_Shape | None]
     for members in members_of(neuropils, labels.neuropils).values():
         values = [one.value for one in members if one.value in extents]
         if not values:
-            yield None
+            absent = members and all(
+                labels.provenance_of(one.value).source == Source.ABSENT for one in members
+            )
+            yield _Shape(labels.name, np.zeros(3, int), np.zeros((0, 0, 0), bool), None) if absent else None
             continue
         box = around([extents[value] for value in values])
         start, mask = np.array([axis.start for axis in box]), np.isin(labels.data[box], values)
@@ -91,6 +94,8 @@ def _shapes(labels: LabelField, neuropils: Neuropils) -> Iterator[_Shape | None]
 
 
 def _compared(neuropil: str, one: _Shape, other: _Shape) -> Agreement:
+    if not (one.surface and other.surface):
+        return Agreement(neuropil, one.name, other.name, float(one.surface is other.surface), np.nan, np.nan)
     start = np.maximum(one.start, other.start)
     stop = np.maximum(np.minimum(one.start + one.mask.shape, other.start + other.mask.shape), start)
     a, b = (shape.mask[tuple(map(slice, start - shape.start, stop - shape.start))] for shape in (one, other))

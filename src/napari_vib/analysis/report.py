@@ -89,9 +89,15 @@ def _summary(cohort: Cohort, groups: list[str]) -> dict[str, list[str]]:
     own = np.array(cohort.column("group"))
     members = [own == group for group in groups] or [own == own]
     return {
-        name: [_spread(volumes[complete & member]) for member in members]
-        for name, volumes, complete in zip(cohort.neuropils, cohort.volume.T, cohort.complete.T, strict=True)
+        name: [_spread(volumes[complete & member]) + _absent(sources[member]) for member in members]
+        for name, volumes, complete, sources in zip(
+            cohort.neuropils, cohort.volume.T, cohort.complete.T, cohort.sources.T, strict=True
+        )
     }
+
+
+def _absent(sources: np.ndarray) -> str:
+    return f", absent in {count}" if (count := np.count_nonzero(sources == "absent")) else ""
 
 
 def _spread(values: np.ndarray) -> str:

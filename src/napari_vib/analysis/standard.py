@@ -48,6 +48,7 @@ def build_standard(
     rounds: int = 2,
     start: tuple[Stack, Sequence[Transform]] | None = None,
     neuropils: Neuropils | None = None,
+    cuts: Sequence[Stack | None] = (),
 ) -> Standard:
     """The average of the stacks' first channels, with the majority of their `labels`.
 
@@ -61,6 +62,8 @@ def build_standard(
         of its shape. By default the first brain serves.
     neuropils
         The standard's list; by default that of the first labels.
+    cuts
+        Masks of what is to be left out of each stack.
     """
     if len(stacks) < 2:
         raise VibError(f"A standard needs at least 2 brains, not {len(stacks)}. Add more.")
@@ -75,12 +78,14 @@ def build_standard(
         with progress.part(0.25 + 0.6 * done / count, 0.25 + 0.6 * (done + 1) / count, "Fitting the brains"):
             transforms = _reshaped(image, transforms, model)
             image = (
-                _mean(stacks, transforms) if model is None else carry_stack(transforms[model], stacks[model])
+                _mean(stacks, cuts, transforms)
+                if model is None
+                else carry_stack(transforms[model], stacks[model])
             )
             transforms = _refitted(stacks, image, transforms, finely=done == count - 1)
     with progress.part(0.85, 0.93, "Averaging"):
         transforms = _reshaped(image, transforms, model)
-        image = _mean(stacks, transforms)
+        image = _mean(stacks, cuts, transforms)
     with progress.part(0.93, 1, "Counting votes"):
         return Standard(image, _majority(labels, transforms, neuropils), transforms, oddness)
 
@@ -158,9 +163,12 @@ def _holding(grid: Grid, points: np.ndarray) -> Grid:
     return grid.sublattice(np.maximum(np.ceil(places.max(axis=0)) + 1, grid.shape) - start, 1, start)
 
 
-def _mean(stacks: Sequence[Stack], transforms: Sequence[Transform]) -> Stack:
+def _mean(stacks: Sequence[Stack], cuts: Sequence[Stack | None], transforms: Sequence[Transform]) -> Stack:
     average = Average(transforms[0].target, equalise=True, spread=False)
-    progress.in_parts(lambda index: average.add(stacks[index], transforms[index]), range(len(stacks)))
+    progress.in_parts(
+        lambda index: average.add(stacks[index], transforms[index], cuts[index] if cuts else None),
+        range(len(stacks)),
+    )
     mean = average.finish()
     np.multiply(mean.data, _BRIGHT / bright_level(mean.data), out=mean.data)
     return Stack(np.clip(mean.data, 0, 65_535, out=mean.data).astype(np.uint16), mean.grid, "The standard")

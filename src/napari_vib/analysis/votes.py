@@ -1,6 +1,6 @@
 """How many registered brains have which neuropil at each voxel."""
 
-from collections import Counter
+import zlib
 from collections.abc import Iterator
 
 import numpy as np
@@ -20,7 +20,7 @@ class Votes:
         self._grid, self._neuropils = grid, list(neuropils)
         self._covered, self._outside = np.zeros((2, *grid.shape), np.uint16)
         self._counts: dict[int, tuple[Box, np.ndarray]] = {}  # by place in the list, from 1
-        self._voters: Counter[int] = Counter()
+        self._silent: list[tuple[set[int], list[bytes]]] = []  # neuropils, and where that brain was recorded
 
     def add(self, labels: LabelField, transform: Transform | None = None) -> None:
         """`transform` leads to the template.
@@ -28,21 +28,24 @@ class Votes:
         A brain has no say on a neuropil that no one has labelled in it.
         """
         outside, extents = len(self._neuropils) + 1, census(labels.data)
-        numbers = dict.fromkeys((0, *extents), outside)
+        numbers, unlabelled = dict.fromkeys((0, *extents), outside), set()
         for number, members in enumerate(
             members_of(Neuropils(self._neuropils), labels.neuropils).values(), 1
         ):
             values = [one.value for one in members]
             numbers |= dict.fromkeys(values, number)
-            self._voters[number] += any(
-                value in extents or labels.provenance_of(value).source == Source.ABSENT for value in values
-            )
+            if not any(one in extents or labels.provenance_of(one).source == Source.ABSENT for one in values):
+                unlabelled.add(number)
         data = renumber(labels.data, numbers)  # 0 is left for what was not recorded
         if transform:
             data = carry_labels(transform, LabelField(data, labels.grid, Neuropils()), self._grid).data
         for plane, covered, beside in zip(data, self._covered, self._outside, strict=True):
             covered += plane > 0
             beside += plane == outside
+        if unlabelled:
+            self._silent.append(
+                (unlabelled, [zlib.compress(np.packbits(plane > 0, 1).data, 1) for plane in data])
+            )
         for number, extent in census(data).items():
             if number != outside:
                 self._room(number, extent.box)[...] += data[extent.box] == number
@@ -67,7 +70,7 @@ class Votes:
         data = np.zeros(self._grid.shape, np.min_scalar_type(max(values, default=0)))
         most = self._outside.copy()
         for number, (box, counts) in sorted(self._counts.items()):
-            silent = self._covered[box] - np.minimum(self._covered[box], self._voters[number])
+            silent = self._abstaining(number, box)
             wins = (counts + silent * (data[box] == 0) >= most[box]) & (counts > 0)
             data[box][wins], most[box][wins] = values[number - 1], counts[wins]
         provenance = dict.fromkeys(values, Provenance(Source.AUTOMATIC))
@@ -75,7 +78,16 @@ class Votes:
 
     def _share(self, number: int) -> np.ndarray:
         box, counts = self._counts[number]
-        return counts / np.clip(self._covered[box], 1, self._voters[number]).astype(np.float32)
+        return counts / np.maximum(self._covered[box] - self._abstaining(number, box), 1).astype(np.float32)
+
+    def _abstaining(self, number: int, box: Box) -> np.ndarray:
+        """How many of the brains that were recorded at each voxel have no say on this neuropil."""
+        counts = np.zeros(self._covered[box].shape, np.uint16)
+        for planes in (planes for unlabelled, planes in self._silent if number in unlabelled):
+            for count, packed in zip(counts, planes[box[0]], strict=True):
+                bits = np.frombuffer(zlib.decompress(packed), np.uint8).reshape(self._grid.shape[1], -1)
+                count += np.unpackbits(bits[box[1]], 1)[:, box[2]]
+        return counts
 
     def _room(self, number: int, box: Box) -> np.ndarray:
         """The neuropil's counts in `box`, to which they are widened if need be."""

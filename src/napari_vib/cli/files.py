@@ -11,11 +11,15 @@ from .options import (
     AsJson,
     AsLabels,
     FlipZ,
+    Floating,
     Names,
+    Reference,
     VoxelSize,
     how_to_read,
     names_in,
+    transform_in,
 )
+from .terminal import progress_bar, tell_terms
 
 
 def info(
@@ -25,31 +29,11 @@ def info(
     voxel_size: VoxelSize = None,
     flip_z: FlipZ = False,
 ) -> None:
-    """Describe a stack or a label field."""
-    from .. import io
+    """Describe a stack, labels, a list of names, points or a transform."""
+    from ..io.facts import facts_of, in_words
 
-    header = io.describe(file, **how_to_read(voxel_size, flip_z))
-    grid, neuropils = header.grid, io.neuropils_of(file, names_in(names))
-    facts: dict[str, Any] = {
-        "shape_zyx": grid.shape,
-        "channels": header.channels,
-        "time_points": header.time_points,
-        "dtype": header.dtype.name,
-        "voxel_size_um_zyx": grid.spacing if grid.calibrated else None,
-        "origin_um_zyx": grid.origin,
-        "direction_zyx": grid.direction,
-        "neuropils": {neuropil.name: neuropil.value for neuropil in neuropils},
-    }
-    if as_json:
-        print(json.dumps(facts))
-        return
-    print(f"{file}\n  {grid} (x, y, z), {header.dtype.name}")
-    print(
-        f"  channels: {header.channels}" + f", time points: {header.time_points}" * (header.time_points > 1)
-    )
-    print(f"  origin: {', '.join(f'{at:g}' for at in grid.origin[::-1])} µm" + " (LPS)" * grid.anatomical)
-    for neuropil in neuropils:
-        print(f"  {neuropil.value:5}  {neuropil.name}")
+    facts = facts_of(file, names_in(names), **how_to_read(voxel_size, flip_z))
+    print(json.dumps(facts) if as_json else "\n  ".join([str(file), *in_words(facts)]))
 
 
 def convert(
@@ -57,19 +41,71 @@ def convert(
     output: Annotated[Path, Argument(metavar="OUT")],
     names: Names = None,
     labels: AsLabels = False,
+    channel: Annotated[int | None, Option(help="Only this one, counted from 1.")] = None,
+    apart: Annotated[bool, Option("--apart", help="A mesh file for each neuropil.")] = False,
+    reference: Reference = None,
+    floating: Floating = None,
     voxel_size: VoxelSize = None,
     flip_z: Annotated[bool, Option("--flip-z", help="Reverse the order of the slices.")] = False,
 ) -> None:
-    """Write a stack or labels in the format that OUT's ending names."""
+    """Write a stack, labels, landmarks or a transform in the format that OUT's ending names."""
     from .. import io
+    from ..io.meshes import MESH_SUFFIXES
+    from ..io.segments import Overlap
     from ..model import LabelField
 
-    io.check_output(output, [source, names])
-    read = io.read_labels if labels or output.name.lower().endswith(".seg.nrrd") else io.read
-    volume = read(source, names=names_in(names), **how_to_read(voxel_size))
-    if flip_z:
-        data = volume.data[..., ::-1, :, :]
-        volume = (
-            volume.moved(data, volume.grid) if isinstance(volume, LabelField) else replace(volume, data=data)
-        )
-    io.write(output, volume)
+    io.refuse_overwriting(output, [source, names, reference, floating])
+    if io.is_transform(source):
+        from ..registration.for_itk import write_for_itk
+
+        write = io.write_transform if output.suffix.lower() == ".npz" else write_for_itk
+        write(output, transform_in(source, floating, reference))
+        return
+    if io.is_point_file(source):
+        io.carry_point_file(lambda points: points, source, output)
+        return
+    if not (as_mesh := output.suffix.lower() in MESH_SUFFIXES):
+        io.check_output(output)
+    labels, options = labels or as_mesh or output.name.lower().endswith(".seg.nrrd"), how_to_read(voxel_size)
+    with progress_bar("Converting"):
+        try:
+            read: Any = io.read_labels if labels else io.read
+            volume = (
+                io.read_stack(source, channel=channel, **options)
+                if channel
+                else read(source, names=names_in(names), **options)
+            )
+        except Overlap:
+            if labels or names:
+                raise
+            volume = io.read_stack(source, **options)
+            print(
+                f"The segments overlap, so each layer is a channel. {source.name}#series1 is "
+                "the first as labels."
+            )
+        if flip_z:
+            data = volume.data[..., ::-1, :, :]
+            volume = (
+                volume.moved(data, volume.grid)
+                if isinstance(volume, LabelField)
+                else replace(volume, data=data)
+            )
+        if as_mesh and isinstance(volume, LabelField):
+            from ..analysis.meshes import export_meshes
+
+            export_meshes(output, volume, apart=apart)
+        else:
+            io.write(output, volume)
+
+
+def template(
+    source: Annotated[str, Argument(metavar="NAME", help="JRC2018, or a BrainGlobe atlas's folder.")],
+    folder: Annotated[Path, Option("--output", "-o", help="The folder for its image and its labels.")],
+) -> None:
+    """Fetch a published standard brain."""
+    from ..templates import bring
+
+    tell_terms(source)
+    with progress_bar("Fetching"):
+        paths = bring(source, folder)
+    print(*paths, sep="\n")

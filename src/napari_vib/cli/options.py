@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 from typer import BadParameter, Option
 
 if TYPE_CHECKING:
-    from ..model import Neuropils
+    from ..model import Neuropils, Transform
 
 Size = tuple[float, float, float] | None
 
@@ -34,6 +34,8 @@ TemplateFlipZ = Annotated[
 ]
 Names = Annotated[Path | None, Option(metavar="TABLE", help="A table of the labels' values and names.")]
 AsLabels = Annotated[bool, Option("--labels", help="The input is a label field, though it holds no names.")]
+Reference = Annotated[Path | None, Option(metavar="IMAGE", help="For a CMTK registration: its template.")]
+Floating = Annotated[Path | None, Option(metavar="IMAGE", help="For a CMTK registration: its specimen.")]
 AsJson = Annotated[bool, Option("--json", help="Print JSON, for scripts.")]
 
 
@@ -41,6 +43,13 @@ def names_in(table: Path | None) -> "Neuropils | None":
     from .. import io
 
     return io.read_names(table) if table else None
+
+
+def transform_in(path: Path, floating: Path | None, reference: Path | None) -> "Transform":
+    from .. import io
+
+    own, templates = (io.describe(image).grid if image else None for image in (floating, reference))
+    return io.read_transform(path, floating=own, reference=templates)
 
 
 def how_to_read(voxel_size: Size, flip_z: bool = False) -> dict[str, Any]:

@@ -11,13 +11,16 @@ from typer import Argument, BadParameter, Option
 
 from ..errors import VibError
 from .options import AsJson, Channel, FlipZ, Names, TemplateFlipZ, TemplateVoxelSize, VoxelSize
-from .terminal import progress_bar
+from .terminal import progress_bar, tell_terms
 
 if TYPE_CHECKING:
     from ..protocol import Study
     from ..protocol.jobs import Job, State
 
 Stacks = Annotated[list[Path], Argument(metavar="STACK...", help="Stacks, or folders of them.")]
+Standard = Annotated[
+    str | None, Option(metavar="NAME", help="A published template: JRC2018, or a BrainGlobe atlas's folder.")
+]
 Group = Annotated[str, Option(help="The stacks' group, such as their genotype.")]
 
 
@@ -57,7 +60,10 @@ def demo(
 def init(
     study: Path,
     stacks: Stacks,
-    template: Annotated[tuple[Path, Path], Option(metavar="IMAGE LABELS", help="The standard brain.")],
+    template: Annotated[
+        tuple[Path, Path] | None, Option(metavar="IMAGE LABELS", help="The standard brain.")
+    ] = None,
+    standard: Standard = None,
     names: Names = None,
     channel: Channel = 1,
     group: Group = "",
@@ -68,12 +74,22 @@ def init(
 ) -> None:
     """Make a study. The stacks stay where they lie."""
     from ..protocol import Recording, create_study
+    from ..protocol.fiji_vib import vib_folder
 
-    standard = Recording(
+    if template and standard:
+        raise BadParameter("give only one of them", param_hint="--template and --standard")
+    if not (template or standard or any(map(vib_folder, stacks))):
+        raise BadParameter("give one of them", param_hint="--template or --standard")
+    own = template and Recording(
         stack=template[0], labels=template[1], voxel_size_xyz=template_voxel_size, flip_z=template_flip_z
     )
     settings: dict[str, Any] = {"group": group, "voxel_size_xyz": voxel_size, "flip_z": flip_z}
-    _tell_added(create_study(study, stacks, template=standard, names=names, channel=channel, **settings))
+    tell_terms(standard)
+    with progress_bar("Making the study"):
+        made = create_study(
+            study, stacks, template=own, standard=standard, names=names, channel=channel, **settings
+        )
+    _tell_added(made)
 
 
 def add(
@@ -98,6 +114,8 @@ def add(
     from ..protocol.intake import files_in
 
     settings = {"group": group, "voxel_size_xyz": voxel_size, "flip_z": flip_z}
+    if (column or group is not None) and not stacks:
+        raise BadParameter("name the stacks that it is for", param_hint="--column or --group")
     with Study.editing(study) as opened:
         add_files(
             opened, stacks or [], **{key: value for key, value in settings.items() if value is not None}
@@ -127,6 +145,7 @@ def set_parameters(
     template: Annotated[
         tuple[Path, Path] | None, Option(metavar="IMAGE LABELS", help="A new template.")
     ] = None,
+    standard: Standard = None,
     other_template: Annotated[
         list[Path] | None,
         Option(metavar="IMAGE", help="One more to compare with; IMAGE_labels is found beside it."),
@@ -136,7 +155,10 @@ def set_parameters(
     """Change the steps' parameters or the templates, and list the parameters."""
     from .. import protocol
 
-    with protocol.Study.editing(study) as opened:
+    tell_terms(standard)
+    with progress_bar("Changing the study"), protocol.Study.editing(study) as opened:
+        if standard:
+            protocol.choose_standard(opened, standard)
         for key, text in _pairs(parameters or [], "STEP.NAME=VALUE").items():
             protocol.set_parameter(opened, key, text)
         if template:
@@ -233,6 +255,22 @@ def _run(study: "Study") -> None:
         print(caution)
     if found.problems:
         raise VibError("\n".join(found.problems))
+
+
+def export(
+    study: Path,
+    folder: Path,
+    ending: Annotated[
+        str, Option("--as", help="The format's ending, such as .am, .seg.nrrd or .obj.")
+    ] = ".am",
+    stacks: Annotated[bool, Option("--stacks", help="Each brain's stain too.")] = False,
+) -> None:
+    """Write every brain's labels for another program."""
+    from ..protocol import Study, export_labels
+
+    with progress_bar("Exporting"):
+        written = export_labels(Study.open(study), folder, f".{ending.lower().lstrip('.')}", stacks=stacks)
+    print(f"{folder} has {len(written)} new files.")
 
 
 def _pairs(words: list[str], hint: str) -> dict[str, str]:

@@ -23,3 +23,11 @@ def progress_bar(activity: str) -> Iterator[None]:
         task = bar.add_task(activity, total=1)
         with progress.watch(lambda done, now: bar.update(task, completed=done, description=now or activity)):
             yield
+
+
+def tell_terms(standard: str | None) -> None:
+    """Before anything is downloaded."""
+    from ..templates import jrc2018
+
+    if standard and jrc2018.is_meant(standard):
+        print(jrc2018.TERMS, flush=True)

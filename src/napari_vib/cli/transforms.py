@@ -10,13 +10,16 @@ from .options import (
     AsLabels,
     Channel,
     FlipZ,
+    Floating,
     Names,
     Output,
+    Reference,
     TemplateFlipZ,
     TemplateVoxelSize,
     VoxelSize,
     how_to_read,
     names_in,
+    transform_in,
 )
 from .terminal import progress_bar
 
@@ -82,6 +85,8 @@ def apply(
     output: Output,
     inverse: Inverse = False,
     labels: AsLabels = False,
+    reference: Reference = None,
+    floating: Floating = None,
     names: Names = None,
     voxel_size: VoxelSize = None,
     flip_z: FlipZ = False,
@@ -89,7 +94,9 @@ def apply(
     """Carry a stack, labels, points (CSV) or a neuron (SWC) into the template."""
     from .. import io, registration
 
-    mapping = io.read_transform(transform)
+    if not io.is_point_file(source):  # it stands for its own side of a CMTK registration
+        floating, reference = (floating, reference or source) if inverse else (floating or source, reference)
+    mapping = transform_in(transform, floating, reference)
     mapping = mapping.inverse() if inverse else mapping
     if io.is_point_file(source):
         if voxel_size:
@@ -97,7 +104,7 @@ def apply(
         io.refuse_overwriting(output, [transform, source])
         io.carry_point_file(mapping, source, output)
         return
-    io.check_output(output, [transform, source, names])
+    io.check_output(output, [transform, source, names, reference, floating])
     with progress_bar("Carrying"):
         read: Any = io.read_labels if labels else io.read
         volume = read(source, names=names_in(names), **how_to_read(voxel_size, flip_z))
@@ -136,7 +143,11 @@ def compose(
     read = enumerate(map(io.read_transform, transforms), 1)
     joined, *others = (one.inverse() if number in (invert or ()) else one for number, one in read)
     for path, other in zip(transforms[1:], others, strict=True):
-        if not joined.target.shares_box_with(other.source):
+        if (
+            joined.target.calibrated
+            and other.source.calibrated
+            and not joined.target.shares_box_with(other.source)
+        ):
             raise VibError(
                 f"{path} starts from {other.source}, but the transform before it leads to {joined.target}. "
                 "Check their order, and --invert."

@@ -78,7 +78,7 @@ class Keeper:
 
     def keep_copy(self) -> None:
         """Of the file as it is now."""
-        if self.path and self.path.exists():
+        if self.path and self.path.is_file():
             copy = self._version_path(_time_of(self.path), "saved", self.path.name[len(io.stem(self.path)) :])
             with atomic(copy) as file, self.path.open("rb") as source:
                 shutil.copyfileobj(source, file)

@@ -1,11 +1,13 @@
 """Files in and out: one module per format, behind `read` and `write`."""
 
+from .address import file_of
 from .names import read_names
-from .points import carry_point_file, is_point_file, read_landmarks
+from .points import carry_point_file, is_point_file, landmark_sets, read_landmarks
 from .reviews import write_review
-from .transforms import read_transform, write_transform
+from .transforms import is_transform, read_transform, write_transform
 from .volumes import (
     SUFFIXES,
+    can_replace,
     check_output,
     describe,
     files_of,
@@ -19,7 +21,9 @@ from .volumes import (
     read_template,
     refuse_labels,
     refuse_overwriting,
+    require_one_stack,
     sources,
+    stacks_in,
     stain_channel,
     stem,
     write,
@@ -27,14 +31,18 @@ from .volumes import (
 
 __all__ = [
     "SUFFIXES",
+    "can_replace",
     "carry_point_file",
     "check_output",
     "describe",
+    "file_of",
     "files_of",
     "holds_labels",
     "is_point_file",
     "is_sealed",
+    "is_transform",
     "is_volume",
+    "landmark_sets",
     "neuropils_of",
     "read",
     "read_labels",
@@ -45,7 +53,9 @@ __all__ = [
     "read_transform",
     "refuse_labels",
     "refuse_overwriting",
+    "require_one_stack",
     "sources",
+    "stacks_in",
     "stain_channel",
     "stem",
     "write",

@@ -1,27 +1,40 @@
 """Reading and writing any file safely, with one clear message when it fails."""
 
 import errno
+import hashlib
 import json
 import os
+import re
 import secrets
+import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any, BinaryIO
 
 from ..errors import VibError
+from .address import file_of
 
 PathLike = str | os.PathLike[str]
 LARGEST_TEXT = 2**28
+_RESERVED = re.compile(r"(con|prn|aux|nul|com\d|lpt\d)(\..*)?", re.IGNORECASE)  # on Windows
+
+
+def file_name(name: str) -> str:
+    """A name that any system takes and that leads out of no folder. Different names stay different."""
+    safe = re.sub(r"[^\w .+-]|^[ .]|[ .]$", "_", name)[:48]
+    if safe == name and not _RESERVED.fullmatch(name):
+        return name
+    return f"{safe.replace('.', '_')}-{hashlib.sha256(name.encode()).hexdigest()[:8]}"
 
 
 @contextmanager
-def reading(path: Path, kind: str) -> Iterator[None]:
+def reading(path: Path, kind: str, *, folders: bool = False) -> Iterator[None]:
     """Turn whatever a library raises about `path`, a file of this kind, into a message."""
     try:
-        if path.is_dir():
+        if path.is_dir() and not folders:
             raise VibError(f"{path} is a folder, not {kind}. Choose the file itself.")
-        if path.stat().st_size == 0:
+        if path.stat().st_size == 0 and not path.is_dir():
             raise VibError(f"{path} is empty (0 bytes), as after a failed copy. Copy or export it again.")
         yield
     except VibError:
@@ -44,7 +57,7 @@ def reading(path: Path, kind: str) -> Iterator[None]:
 
 def require_file(path: Path, kind: str) -> None:
     """Raise the message for a file that is missing or empty."""
-    with reading(path, kind):
+    with reading(file_of(path), kind, folders=True):
         pass
 
 
@@ -90,6 +103,22 @@ def atomic(path: PathLike) -> Iterator[BinaryIO]:
     finally:
         with suppress(OSError):
             partial.unlink()
+
+
+@contextmanager
+def atomic_folder(path: Path) -> Iterator[Path]:
+    """A folder that takes the place of `path` only once it is whole."""
+    partial, old = (path.with_name(f".{secrets.token_hex(6)}.partial") for _ in range(2))
+    try:
+        with writing(path):
+            partial.mkdir(parents=True)
+            yield partial
+            if path.exists():
+                path.rename(old)
+            partial.rename(path)
+        shutil.rmtree(old, ignore_errors=True)
+    finally:
+        shutil.rmtree(partial, ignore_errors=True)
 
 
 def write_text(path: Path, text: str) -> None:

@@ -1,12 +1,17 @@
 """What a volume file says of itself, in terms that all formats share."""
 
-from dataclasses import dataclass, field
+import re
+from dataclasses import dataclass, field, replace
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
 from ..errors import VibError
 from ..model import Grid
+from ..model.grid import IDENTITY
+
+LABELS_ENDING = re.compile(r"(^|[ ._-]+)(labels?|seg|segmentation)$", re.IGNORECASE)
 
 # Between z, y, x and the x, y, z of files, for 4 × 4 matrices; it is its own inverse.
 _REVERSE = np.ix_([2, 1, 0, 3], [2, 1, 0, 3])
@@ -25,14 +30,20 @@ _UNITS = {
 
 @dataclass(frozen=True)
 class Header:
-    """`fields` is the text stored beside the voxels, where label fields keep their neuropil list."""
+    """`fields` is the text stored beside the voxels, where label fields keep their neuropil list.
+
+    `series` names all stacks in the file. `stain` is the channel that it marks as the neuropil stain, if any.
+    `obstacle` says why this one is no stack.
+    """
 
     grid: Grid
     dtype: np.dtype
     channels: int = 1
     time_points: int = 1
-    series: int = 1
+    series: tuple[str, ...] = ("",)
     fields: dict[str, str] = field(default_factory=dict)
+    stain: int = 0
+    obstacle: str = ""
 
     @property
     def holds_labels(self) -> bool:
@@ -41,6 +52,24 @@ class Header:
 
 def reverse_axes(matrix: np.ndarray) -> np.ndarray:
     return matrix[_REVERSE]
+
+
+def turn_of(grid: Grid) -> dict[str, Any]:
+    """What a format that knows only a grid's own axes would lose."""
+    plain = grid.direction == IDENTITY and not grid.anatomical
+    return (
+        {}
+        if plain
+        else {"direction": grid.direction, "anatomical": grid.anatomical, "file_unit": grid.file_unit}
+    )
+
+
+def recalled(grid: Grid, turn: dict[str, Any]) -> Grid:
+    """The grid that was written in its own axes, with that note."""
+    if not turn:
+        return grid
+    flags = {key: turn[key] for key in ("direction", "anatomical", "file_unit")}
+    return replace(grid, origin=tuple(np.linalg.solve(np.transpose(turn["direction"]), grid.origin)), **flags)
 
 
 def micrometres(unit: str, path: Path) -> float:

@@ -1,24 +1,67 @@
-"""Tables of points and SWC neurons. Both hold x, y, z in micrometres, and keep all else that they hold."""
+"""Landmarks, tables of points and SWC neurons. They hold x, y, z in micrometres, and keep all else."""
 
 import math
 from collections import Counter
 from collections.abc import Callable
 from pathlib import Path
+from xml.etree import ElementTree
 
 import numpy as np
 
 from ..errors import VibError
 from ..model.neuropils import name_key
-from .files import PathLike, read_text, write_text
+from .address import Address, file_of
+from .files import PathLike, read_text, reading, write_text
+from .formats.amira_streams import AmiraFile
 from .tables import Table, read_table, write_table
 
 Move = Callable[[np.ndarray], np.ndarray]
+LANDMARK_SUFFIXES = (".points", ".lmb", ".landmarkascii", ".landmarkbin")
 _AXES = {axis: [axis] for axis in "xyz"}
 _SWC_ZYX = (4, 3, 2)
 
 
 def is_point_file(path: Path) -> bool:
-    return path.suffix.lower() in (".csv", ".tsv", ".txt", ".swc")
+    return path.suffix.lower() in (".csv", ".tsv", ".txt", ".swc") or _is_landmark_file(path)
+
+
+def _is_landmark_file(path: Path) -> bool:
+    file = file_of(path)
+    if file.suffix.lower() != ".am":
+        return file.suffix.lower() in LANDMARK_SUFFIXES
+    with reading(file, "an Amira file"):
+        return any(stream.on == "Markers" for stream in AmiraFile.open(file).streams.values())
+
+
+def landmark_sets(path: Path) -> list[dict[str, np.ndarray]]:
+    """Amira's files may hold two: the same landmarks in two brains. An SWC's nodes count as landmarks too."""
+    if path.suffix.lower() == ".swc":
+        nodes = _swc(path)[1]
+        return [
+            dict(
+                zip((node[0] for node in nodes.values()), _points(nodes, _SWC_ZYX, path, False), strict=True)
+            )
+        ]
+    if not _is_landmark_file(path):
+        table = read_table(path, _AXES | {"name": ["name", "landmark", "label"]}, optional=["name"])
+        column = table.columns.get("name")
+        names = None if column is None else [row[column].strip() for row in table.rows.values()]
+        return [_named(_table_points(table, path), names, path)]
+    with reading(path, "a file of landmarks"):
+        if path.suffix.lower() == ".points":  # Fiji's Name Landmarks and Register
+            marks = [one for one in ElementTree.parse(path).iter("pointworld") if one.get("set") == "true"]
+            points = np.array([[one.attrib[axis] for axis in "zyx"] for one in marks], float)
+            return [_named(points, [one.attrib["name"] for one in marks], path)]
+        return [_named(points, None, path) for points in AmiraFile.open(path).landmark_sets()]
+
+
+def _named(points: np.ndarray, names: list[str] | None, path: Path) -> dict[str, np.ndarray]:
+    if not len(points) or not np.isfinite(points).all():
+        raise VibError(f"{path} holds no points, or some that are no numbers. Export it again.")
+    names = names or [str(number + 1) for number in range(len(points))]
+    if twice := [name for name, count in Counter(map(name_key, names)).items() if count > 1]:
+        raise VibError(f"{path} has two landmarks named '{twice[0]}'. Rename or remove one.")
+    return dict(zip(names, points, strict=True))
 
 
 def carry_point_file(move: Move, source: PathLike, output: PathLike) -> None:
@@ -28,20 +71,29 @@ def carry_point_file(move: Move, source: PathLike, output: PathLike) -> None:
     ending = ".swc" if is_swc else ".csv"
     if output.suffix.lower() != ending:
         raise VibError(f"{output} cannot hold the points of {source}. End its name in {ending}.")
-    (_carry_swc if is_swc else _carry_table)(move, source, output)
+    (_carry_swc if is_swc else _carry_landmarks if _is_landmark_file(source) else _carry_table)(
+        move, source, output
+    )
+
+
+def _carry_landmarks(move: Move, source: Path, output: Path) -> None:
+    marks = read_landmarks(source)
+    rows = zip(marks, move(np.array(list(marks.values()))).tolist(), strict=True)
+    write_table(
+        output,
+        [("name", "x", "y", "z"), *((name, *(f"{at:.9g}" for at in point[::-1])) for name, point in rows)],
+    )
 
 
 def read_landmarks(path: PathLike) -> dict[str, np.ndarray]:
     """By name, z, y, x. Points without names are numbered from 1."""
-    path = Path(path)
-    table = read_table(path, _AXES | {"name": ["name", "landmark", "label"]}, optional=["name"])
-    points, column = _table_points(table, path), table.columns.get("name")
-    names = [
-        str(n) if column is None else row[column].strip() for n, row in enumerate(table.rows.values(), 1)
-    ]
-    if twice := [name for name, count in Counter(map(name_key, names)).items() if count > 1]:
-        raise VibError(f"{path} has two landmarks named '{twice[0]}'. Rename or remove one.")
-    return dict(zip(names, points, strict=True))
+    address = Address.of(Path(path))
+    sets = landmark_sets(address.file)
+    if len(sets) > 1 and not address.series:
+        raise VibError(
+            f"{path} holds {len(sets)} sets of landmarks. Choose one, as in {address.file.name}#series1."
+        )
+    return sets[address.series_index(len(sets))]
 
 
 def _table_points(table: Table, path: Path) -> np.ndarray:
@@ -58,12 +110,18 @@ def _carry_table(move: Move, source: Path, output: Path) -> None:
     write_table(output, [table.headings, *table.rows.values()])
 
 
-def _carry_swc(move: Move, source: Path, output: Path) -> None:
+def _swc(source: Path) -> tuple[dict[int, str], dict[int, list[str]]]:
+    """Its lines, and its nodes' cells, by line."""
     lines = dict(enumerate(read_text(source, "an SWC file").splitlines(), 1))
     nodes = {number: line.split() for number, line in lines.items() if line.strip()[:1] not in "#"}
     for number, node in nodes.items():
         if len(node) < 7:
             raise VibError(f"{source}, line {number}, has fewer than the 7 columns of SWC. Export it again.")
+    return lines, nodes
+
+
+def _carry_swc(move: Move, source: Path, output: Path) -> None:
+    lines, nodes = _swc(source)
     _fill(nodes, _SWC_ZYX, move(_points(nodes, _SWC_ZYX, source, decimal_comma=False)))
     lines |= {number: " ".join(node) for number, node in nodes.items()}
     write_text(output, "".join(f"{line}\n" for line in lines.values()))

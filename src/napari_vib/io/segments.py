@@ -3,7 +3,7 @@
 import json
 import re
 import zlib
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from functools import partial
 from pathlib import Path
 from urllib.parse import quote, unquote
@@ -19,9 +19,13 @@ _AXES, _REVIEW = "zyx", "Segmentation_VibReview"
 _quote = partial(quote, safe=" ")  # tags are divided by | and :
 
 
+class Overlap(VibError):
+    """Segments of 3D Slicer share voxels."""
+
+
 def to_fields(labels: LabelField) -> dict[str, str]:
-    fields = {"Segmentation_MasterRepresentation": "Binary labelmap"}
-    for index, neuropil in enumerate(labels.neuropils):
+    found = []
+    for neuropil in labels.neuropils:
         provenance = labels.provenance_of(neuropil.value)
         tags = {
             "vib.source": provenance.source.value,
@@ -39,8 +43,20 @@ def to_fields(labels: LabelField) -> dict[str, str]:
             "Extent": " ".join(f"0 {length - 1}" for length in labels.grid.shape[::-1]),
             "Tags": "".join(f"{tag}:{text}|" for tag, text in tags.items() if text),
         }
-        fields |= {f"Segment{index}_{key}": text for key, text in segment.items()}
-    return fields | ({_REVIEW: json.dumps(labels.review)} if labels.review else {})
+        found.append(segment)
+    return numbered(found) | ({_REVIEW: json.dumps(labels.review)} if labels.review else {})
+
+
+def numbered(segments: Iterable[dict[str, str]]) -> dict[str, str]:
+    """As fields. A segment has a `LabelValue`, and perhaps a `Name`, a `Color` from 0 to 1 and `Tags`."""
+    fields = {"Segmentation_MasterRepresentation": "Binary labelmap"}
+    for index, segment in enumerate(segments):
+        fields |= {f"Segment{index}_{key}": text for key, text in (segment | {"Layer": "0"}).items()}
+    return fields
+
+
+def of_layer(fields: dict[str, str], layer: int) -> dict[str, str]:
+    return numbered(segment for _, segment in listed(fields) if int(segment["Layer"]) == layer)
 
 
 def review_from(fields: dict[str, str]) -> tuple[Stretch, ...]:
@@ -61,12 +77,14 @@ def seal(labels: LabelField) -> dict[str, str]:
 
 def from_fields(fields: dict[str, str]) -> tuple[Neuropils, dict[int, Provenance]]:
     neuropils, provenance, names = [], {}, set()
-    for value, segment in _segments(fields):
+    for value, segment in listed(fields):
         name = segment.get("Name", "")
         if name_key(name) in names:  # Slicer allows one name twice
             name = f"{name} ({value})"
         names.add(name_key(name))
-        color = "".join(f"{round(255 * float(part)):02x}" for part in segment.get("Color", "").split())
+        shares = [float(part) for part in segment.get("Color", "").split()]
+        usable = len(shares) == 3 and all(0 <= share <= 1 for share in shares)
+        color = "".join(f"{round(255 * share):02x}" for share in shares if usable)
         tags = dict(tag.partition(":")[::2] for tag in segment.get("Tags", "").split("|"))
         synonyms = tuple(unquote(other) for other in tags.get("vib.synonyms", "").split(",") if other)
         neuropils.append(
@@ -82,20 +100,22 @@ def from_fields(fields: dict[str, str]) -> tuple[Neuropils, dict[int, Provenance
 
 def merge_layers(layers: np.ndarray, fields: dict[str, str], path: Path) -> np.ndarray:
     """One array from the layers in which Slicer keeps segments that are allowed to overlap."""
-    segments = dict(_segments(fields))
+    segments = dict(listed(fields))
     merged = np.zeros(layers.shape[1:], np.min_scalar_type(max(segments, default=0)))
     for value, segment in segments.items():
         mask = layers[int(segment["Layer"])] == int(segment["LabelValue"])
         if other := int(merged[mask].max(initial=0)):
-            raise VibError(
+            raise Overlap(
                 f"{path}: '{segment['Name']}' overlaps '{segments[other]['Name']}', but a voxel belongs to "
-                "one neuropil only. Subtract one from the other in 3D Slicer, and save again."
+                f"one neuropil only. Choose one of its {len(layers)} layers, as in "
+                f"{path.name}#series1, or subtract "
+                "one from the other in 3D Slicer."
             )
         merged[mask] = value
     return merged
 
 
-def _segments(fields: dict[str, str]) -> Iterator[tuple[int, dict[str, str]]]:
+def listed(fields: dict[str, str]) -> Iterator[tuple[int, dict[str, str]]]:
     """Each segment with a value of its own: those of further layers reuse the first layer's."""
     found: dict[int, dict[str, str]] = {}
     for key, text in fields.items():

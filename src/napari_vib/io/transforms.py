@@ -10,6 +10,7 @@ import numpy as np
 
 from ..errors import VibError
 from ..model import Affine, Displacement, Grid, Transform
+from .cmtk import is_cmtk, read_cmtk
 from .files import PathLike, atomic, reading
 
 FORMAT = 1
@@ -31,8 +32,17 @@ def write_transform(path: PathLike, transform: Transform) -> None:
         np.savez(file, description=json.dumps(description), **arrays)
 
 
-def read_transform(path: PathLike) -> Transform:
+def is_transform(path: Path) -> bool:
+    return path.suffix.lower() == ".npz" or is_cmtk(path)
+
+
+def read_transform(
+    path: PathLike, *, floating: Grid | None = None, reference: Grid | None = None
+) -> Transform:
+    """One of ours, or of CMTK's, which holds no grids: those of its two images may be given."""
     path = Path(path)
+    if is_cmtk(path):
+        return read_cmtk(path, floating, reference)
     with reading(path, "a transform"):
         if not zipfile.is_zipfile(path):
             raise VibError(f"{path} is cut off, or no transform. Choose a .npz file that 'register' wrote.")

@@ -1,14 +1,9 @@
-"""Stacks and label fields, from and to any known format.
-
-A format is a module with `read_header`, `read_voxels` and `write`, and one line in `_FORMATS`.
-"""
+"""Stacks and label fields, from and to any known format. A path may be an `Address`."""
 
 import math
-import re
 from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import replace
-from importlib import import_module
 from pathlib import Path
 from typing import Any
 
@@ -18,24 +13,12 @@ from ..errors import VibError
 from ..model import LabelField, Neuropil, Neuropils, Source, Stack
 from ..model.stack import check_channel
 from ..numerics.census import census
-from . import segments
-from .files import PathLike, atomic, reading
-from .header import Header
+from . import formats, segments
+from .address import Address, choosing, file_of
+from .files import PathLike, atomic, atomic_folder, reading
+from .header import LABELS_ENDING, Header
 
-# Longer endings first. Modules are imported when a file needs them, which keeps commands quick to start.
-_FORMATS = {
-    ".seg.nrrd": "nrrd",
-    ".nrrd": "nrrd",
-    ".nhdr": "nrrd",
-    ".ome.tiff": "tiff",
-    ".ome.tif": "tiff",
-    ".tiff": "tiff",
-    ".tif": "tiff",
-    ".nii.gz": "nifti",
-    ".nii": "nifti",
-}
-SUFFIXES = tuple(_FORMATS)
-LABELS_ENDING = re.compile(r"(^|[ ._-]+)(labels?|seg|segmentation)$", re.IGNORECASE)
+SUFFIXES = tuple(formats.SUFFIXES)
 LARGEST_VOLUME = 2**35  # bytes
 MOST_LABELS = 10_000
 
@@ -43,17 +26,52 @@ VoxelSize = tuple[float, ...] | None
 
 
 def is_volume(path: Path) -> bool:
-    return path.name.lower().endswith(SUFFIXES)
+    """By its name, or for a folder by what it holds."""
+    address = Address.of(path)
+    if address.file.is_dir():
+        from .formats.slices import is_stack
+
+        return formats.is_zarr(address.file) or is_stack(address.file)
+    return bool(address.shape or formats.suffix_of(address.file))
+
+
+def can_replace(path: Path) -> bool:
+    """Whether it is one file, of a format that is also written."""
+    return path.is_file() and formats.suffix_of(path) in formats.WRITTEN
 
 
 def stem(path: Path) -> str:
-    """The file's name without its format's ending."""
-    return path.name[: -len(_suffix(path))]
+    """The file's name without its format's ending, but with the series and time point that are chosen."""
+    address = Address.of(path)
+    name = address.file.name
+    name = name[: len(name) - len(formats.suffix_of(address.file))]
+    return (
+        name
+        + f" series {address.series}" * bool(address.series)
+        + f" time {address.time}" * bool(address.time)
+    )
 
 
 def holds_labels(path: Path) -> bool:
     """Whether the file has a neuropil list, or a name like `brain_labels.tif`."""
-    return bool(LABELS_ENDING.search(stem(path))) or describe(path).holds_labels
+    file = file_of(path)
+    return (
+        bool(LABELS_ENDING.search(stem(file)) or file.suffix.lower() == ".labels")
+        or describe(path).holds_labels
+    )
+
+
+def stacks_in(path: Path) -> dict[Path, str]:
+    """Each series and time point that the path leaves open: its own path, and a line that describes it."""
+    address, found = Address.of(path), {}
+    names = describe(path).series
+    for series in [0] if address.series or len(names) == 1 else range(1, len(names) + 1):
+        header = describe(own := choosing(path, series=series))
+        times = [0] if address.time or header.time_points == 1 else range(1, header.time_points + 1)
+        for time in times:
+            name = names[series - 1] or f"series {series}" if series else address.file.name
+            found[choosing(own, time=time)] = name + f", time {time}" * bool(time) + f": {header.grid}"
+    return found
 
 
 def refuse_labels(template: Path) -> None:
@@ -65,19 +83,38 @@ def refuse_labels(template: Path) -> None:
 
 def describe(path: PathLike, *, voxel_size: VoxelSize = None, flip_z: bool = False) -> Header:
     """What the file holds, without reading its voxels. `voxel_size` (z, y, x in µm) overrides the file's."""
-    path = Path(path)
-    with reading(path, "a stack"):
-        header: Header = _format(path).read_header(path)
+    address = Address.of(Path(path))
+    with reading(address.file, "a stack", folders=True):
+        reader = formats.reader_of(address.file, raw=bool(address.shape))
+        header: Header = reader.read_header(address)
+    if header.holds_labels and header.channels > 1 and address.series:  # one of 3D Slicer's layers
+        header = replace(
+            header, fields=segments.of_layer(header.fields, address.series_index(header.channels))
+        )
+    else:
+        address.series_index(len(header.series))
+    if address.time > header.time_points:
+        raise VibError(
+            f"{address.file} has no time point {address.time}, only {header.time_points}. Choose another."
+        )
+    size = math.prod(header.grid.shape) * header.channels * header.dtype.itemsize
+    if size > LARGEST_VOLUME:
+        raise VibError(
+            f"{path} holds {size >> 30:,} GB, over the limit of {LARGEST_VOLUME >> 30} GB. Bin or crop it."
+        )
     grid = header.grid.calibrate(voxel_size) if voxel_size else header.grid
     return replace(header, grid=replace(grid, mirrored=flip_z))
 
 
 def files_of(path: Path) -> list[Path]:
-    """The file, and the one that holds its voxels if that is another."""
+    """All that hold it: a folder's files, or a detached header and its data."""
+    path = file_of(path)
+    if path.is_dir():
+        return sorted(filter(Path.is_file, path.rglob("*") if formats.is_zarr(path) else path.glob("[!.]*")))
     if not path.name.lower().endswith(".nhdr"):
         return [path]
     with reading(path, "a stack"):
-        return [path, _format(path).data_file(path)]
+        return [path, formats.reader_of(path).data_file(path)]
 
 
 def read(path: PathLike, *, names: Neuropils | None = None, **options: Any) -> Stack | LabelField:
@@ -116,8 +153,12 @@ def read_labels(
     layered = header.channels > 1
     if layered and not header.holds_labels:
         raise VibError(f"{path} has {header.channels} channels, but labels have one. Choose the label file.")
-    layers = _voxels(path, header, slice(None))
-    with reading(path, "a label field"):
+    chosen = Address.of(path).series if layered else 0
+    layers, layered = (
+        _voxels(path, header, slice(chosen - 1, chosen) if chosen else slice(None)),
+        layered and not chosen,
+    )
+    with reading(file_of(path), "a label field", folders=True):
         own, provenance = segments.from_fields(header.fields)
         review = segments.review_from(header.fields)
         data = segments.merge_layers(layers, header.fields, path) if layered else _unsigned(layers[0], path)
@@ -132,20 +173,20 @@ def read_labels(
 
 def neuropils_of(path: Path, names: Neuropils | None = None) -> Neuropils:
     """A file's neuropil list, from its header alone; empty for a stack."""
-    with reading(path, "a label field"):
+    with reading(file_of(path), "a label field", folders=True):
         own, _ = segments.from_fields(describe(path).fields)
     return _renamed(own, names) if names else own
 
 
 def sources(path: Path) -> set[Source]:
     """Where the neuropils came from, as far as the header tells; none for a file that cannot be read."""
-    with suppress(VibError), reading(path, "a label field"):
+    with suppress(VibError), reading(path, "a label field", folders=True):
         return {one.source for one in segments.from_fields(describe(path).fields)[1].values()}
     return set()
 
 
 def refuse_overwriting(output: Path, inputs: Iterable[Path | None]) -> None:
-    for path in (part for given in inputs if given for part in files_of(given)):
+    for path in (part for given in inputs if given for part in (file_of(given), *files_of(given))):
         if output.exists() and path.exists() and output.samefile(path):
             raise VibError(f"{output} is an input, and inputs are never overwritten. Choose another name.")
 
@@ -153,8 +194,9 @@ def refuse_overwriting(output: Path, inputs: Iterable[Path | None]) -> None:
 def check_output(path: Path, inputs: Iterable[Path | None] = ()) -> None:
     """Refuse a bad name for a stack or labels before any long work."""
     refuse_overwriting(path, inputs)
-    if _suffix(path) == ".nhdr":
-        raise VibError(f"{path} would need a second file. End its name in .nrrd instead.")
+    formats.writer_of(path)
+    if path.is_dir() and not formats.is_zarr(path):
+        raise VibError(f"{path} is a folder of other files. Choose another name.")
 
 
 def is_sealed(path: Path) -> bool:
@@ -171,49 +213,43 @@ def write(path: PathLike, volume: Stack | LabelField, *, sealed: bool = False) -
             volume.data[np.newaxis],
             segments.to_fields(volume) | (segments.seal(volume) if sealed else {}),
         )
-    elif _suffix(path) == ".seg.nrrd":
+    elif formats.suffix_of(path) == ".seg.nrrd":
         raise VibError(f"{path}: .seg.nrrd is for labels. End the name in .nrrd, or add --labels or --names.")
     else:
         data, fields = volume.data, {}
-    if _suffix(path) in (".seg.nrrd", ".nii", ".nii.gz"):  # these cannot say "unknown"
+    if formats.suffix_of(path) in (".seg.nrrd", ".nii", ".nii.gz", ".am"):  # these cannot say "unknown"
         volume.grid.require_voxel_size(volume.name)
-    with atomic(path) as file:
-        _format(path).write(file, path.name.lower(), data, volume.grid, fields)
+    with atomic_folder(path) if path.suffix.lower() == ".zarr" else atomic(path) as place:
+        formats.writer_of(path).write(place, path.name.lower(), data, volume.grid, fields)
 
 
-def _suffix(path: Path) -> str:
-    for suffix in _FORMATS:
-        if path.name.lower().endswith(suffix):
-            return suffix
-    raise VibError(f"{path} is of no known format. Use TIFF (.tif), NRRD (.nrrd) or NIfTI (.nii, .nii.gz).")
-
-
-def _format(path: Path) -> Any:
-    return import_module(f".{_FORMATS[_suffix(path)]}", __package__)
+def require_one_stack(path: Path, header: Header) -> None:
+    address = Address.of(path)
+    if len(header.series) > 1 and not address.series:
+        raise VibError(
+            f"{path} holds {len(header.series)} separate images, which 'info' lists. "
+            f"Choose one, as in {choosing(path, series=1).name}."
+        )
+    if header.obstacle:
+        raise VibError(f"{path} is no stack: {header.obstacle}. Choose a scan of x, y and z.")
+    if header.time_points > 1 and not address.time:
+        raise VibError(
+            f"{path} is a series of {header.time_points} time points, not one stack. Choose one, as in "
+            f"{choosing(path, time=1).name}; or if they are really slices, say so in Fiji "
+            "(Image > Properties)."
+        )
 
 
 def _voxels(path: Path, header: Header, channels: slice) -> np.ndarray:
     """Channel, z, y, x; contiguous, and of a type that the kernels take."""
-    if header.time_points > 1:
-        raise VibError(
-            f"{path} is a series of {header.time_points} time points, not one stack. Save one of them or, if "
-            "they are really slices or channels, say so in Fiji (Image > Properties) and save it again."
-        )
-    if header.series > 1:
-        raise VibError(
-            f"{path} holds {header.series} separate images. Save the one you want in its own file."
-        )
-    size = math.prod(header.grid.shape) * header.channels * header.dtype.itemsize
-    if size > LARGEST_VOLUME:
-        raise VibError(
-            f"{path} holds {size >> 30} GB, over the limit of {LARGEST_VOLUME >> 30} GB. Bin or crop it."
-        )
+    address = Address.of(path)
+    require_one_stack(path, header)
     if header.dtype.kind not in "biuf":
         raise VibError(
             f"{path} holds values of type {header.dtype}, not grey values. Save it as 8 or 16 bits."
         )
-    with reading(path, "a stack"):
-        data = _format(path).read_voxels(path, header, channels)
+    with reading(address.file, "a stack", folders=True):
+        data = formats.reader_of(address.file, raw=bool(address.shape)).read_voxels(address, header, channels)
         dtype = {"bool": np.uint8, "float16": np.float32}.get(data.dtype.name, data.dtype.newbyteorder("="))
         # One channel of many is copied, or it would keep them all in memory.
         return np.array(

@@ -1,6 +1,7 @@
 """Where an array's voxels lie in the world."""
 
 import math
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from itertools import product
 from typing import Any
@@ -83,6 +84,19 @@ class Grid:
     def from_matrix(cls, shape: ArrayLike, matrix: np.ndarray, **flags: Any) -> "Grid":
         spacing = np.linalg.norm(matrix[:3, :3], axis=0)
         return cls(shape, spacing, matrix[:3, 3], matrix[:3, :3] / np.where(spacing, spacing, 1), **flags)
+
+    @classmethod
+    def from_steps(
+        cls, shape: Sequence[int], steps: Iterable[float], origin: ArrayLike = (0, 0, 0)
+    ) -> "Grid":
+        """A negative step runs backwards, and one of 0 is unknown. A single slice needs none along z."""
+        depth, *others = (float(f"{step:.10g}") for step in steps)
+        known = [depth if abs(depth) > 1e-6 else float(shape[0] == 1), *others]
+        return (
+            cls(shape, np.abs(known), origin, np.diag(np.sign(known)))
+            if all(known)
+            else cls(shape, calibrated=False)
+        )
 
     @property
     def matrix(self) -> np.ndarray:

@@ -6,9 +6,10 @@ from functools import cache
 from itertools import count
 
 from .neuropils import Neuropil, Neuropils, name_key
-from .ready_lists import READY_LISTS
+from .ready_lists import READY_LISTS, REGIONS
 
 _SIDE = re.compile(r"(?<![^\W_])(l|r|left|right)(?![^\W_])", re.IGNORECASE)
+_GREEK = str.maketrans({"\u03b1": "alpha", "β": "beta", "\u03b3": "gamma", "\u2032": "'"})
 _OTHER_SIDE = {"l": "r", "r": "l", "left": "right", "right": "left"}
 
 
@@ -34,10 +35,13 @@ def counterpart(name: str, among: Neuropils) -> Neuropil | None:
 
 def meant_by(words: str, among: Neuropils) -> list[Neuropil]:
     """The neuropils that a person means: "antennal lobe" is both, and "left mushroom body" all its parts."""
+    words = words.translate(_GREEK)
     side = _SIDE.search(words)
     bare = _SIDE.sub("", words).strip(" _-")
     sides = [side[0][0]] if side else ["r", "l"]
-    for name in (bare, bare.removesuffix("s")):
+    for name in (bare, bare.removesuffix("s"), re.sub("ies$", "y", bare)):
+        if parts := REGIONS.get(name.casefold()):
+            return [one for part in parts for one in meant_by(f"{part} {side[0]}" if side else part, among)]
         spellings = [words if side else name]
         for letter in sides:
             word = "left" if letter.lower() == "l" else "right"

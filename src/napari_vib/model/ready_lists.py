@@ -69,6 +69,7 @@ _ITO = {
     "PRW": "prow",
     "GNG": "gnathal ganglia",
 }
+REGIONS = {"optic lobe": ("ME", "AME", "LO", "LOP"), "central complex": ("FB", "EB", "PB", "NO")}
 _UNPAIRED = ("FB", "EB", "PB", "NO", "SAD", "PRW", "GNG")
 
 

@@ -1,11 +1,13 @@
 """A study's folder, its steps, what is out of date, and the runner."""
 
+from .exports import carry_file, export_labels
 from .findings import add_to_catalogue
 from .intake import (
     add_files,
     add_template,
     choose_labels,
     choose_names,
+    choose_standard,
     choose_template,
     choose_template_labels,
     create_study,
@@ -29,11 +31,14 @@ __all__ = [
     "add_files",
     "add_template",
     "add_to_catalogue",
+    "carry_file",
     "choose_labels",
     "choose_names",
+    "choose_standard",
     "choose_template",
     "choose_template_labels",
     "create_study",
+    "export_labels",
     "make_standard",
     "read_columns",
     "remove_brains",

@@ -21,7 +21,12 @@ class Digests:
             self._known = dict(json.loads(store.read_bytes()))
 
     def of(self, path: Path) -> str:
-        return "".join(self._of_file(part) for part in io.files_of(path))
+        """With which of its stacks is meant."""
+        whole = (
+            "".join(self._of_file(part) for part in io.files_of(path))
+            + path.name[len(io.file_of(path).name) :]
+        )
+        return whole if len(whole) <= 64 else hashlib.sha256(whole.encode()).hexdigest()[:32]
 
     def save(self) -> None:
         if self._changed:
@@ -29,7 +34,7 @@ class Digests:
                 write_text(self._store, json.dumps(self._known))
 
     def _of_file(self, path: Path) -> str:
-        with reading(path, "a file"):
+        with reading(path, "a file", folders=True):
             stat = path.stat()
             stamp = [stat.st_size, stat.st_mtime_ns, stat.st_ctime_ns]
             if self._known.get(str(path), [])[:-1] != stamp:

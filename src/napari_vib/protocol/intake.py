@@ -6,13 +6,15 @@ from itertools import count
 from pathlib import Path
 from typing import Any
 
-from .. import io
+from .. import io, templates
 from ..editing.keeping import Keeper
 from ..errors import VibError
+from ..io.address import Address, choosing
 from ..io.files import PathLike, writing
 from ..io.tables import read_table
 from ..io.volumes import LABELS_ENDING
 from ..model.stack import check_channel
+from .fiji_vib import import_vib, vib_folder
 from .study import Brain, Recording, Study
 
 _BRAIN_HEADINGS = ("brain", "stack", "file", "filename")
@@ -24,11 +26,15 @@ def create_study(
     stacks: Iterable[PathLike] = (),
     *,
     template: Recording | None = None,
+    standard: PathLike | None = None,
     names: PathLike | None = None,
     channel: int = 1,
     **settings: Any,
 ) -> Study:
-    """A new study, saved in `folder`. `settings` are those of `Brain`, for all of `stacks`."""
+    """A new study, saved in `folder`. `settings` are those of `Brain`, for all of `stacks`.
+
+    In place of a `template`, `standard` may be "JRC2018" or the folder of a BrainGlobe atlas.
+    """
     folder = Path(folder).resolve()
     if channel < 1:
         raise VibError(
@@ -51,18 +57,25 @@ def create_study(
     add_files(study, stacks, **settings)
     if (found := obstacles(study)) and len(found) == len(study.brains):
         raise VibError(next(iter(found.values())))
+    if standard:
+        choose_standard(study, standard)
     study.save()
     return study
 
 
 def add_files(study: Study, paths: Iterable[PathLike], **settings: Any) -> list[Brain]:
-    """Add stacks, or folders of them, and return the new brains. `NAME_labels` goes to the brain `NAME`.
+    """Add stacks, folders of them or of Fiji's VIB, and return the new brains. `NAME_labels` goes to the
+    brain `NAME`.
 
     `settings` also apply to those of the stacks that were added before.
     A file that cannot be read is still added: its brain shows why, and the others run.
     """
     known = {brain.stack for brain in study.brains} | {study.template and study.template.labels}
-    given = dict.fromkeys(files_in(paths))
+    given: dict[Path, Path | None] = {}
+    for path in map(absolute, paths):
+        given |= (
+            import_vib(study, folder) if (folder := vib_folder(path)) else dict.fromkeys(files_in([path]))
+        )
     study.brains = [
         Brain(**dict(brain) | settings) if brain.stack in given else brain for brain in study.brains
     ]
@@ -72,7 +85,8 @@ def add_files(study: Study, paths: Iterable[PathLike], **settings: Any) -> list[
     returning = {brain.stack: brain for brain in study.removed if brain.stack in files}
     study.removed = [brain for brain in study.removed if brain.stack not in returning]
     added = [
-        returning.get(path) or Brain(stack=path, name=_new_name(study, path, taken), **settings)
+        returning.get(path)
+        or Brain(stack=path, labels=given[path], name=_new_name(study, path, taken), **settings)
         for path in files
         if path not in labels
     ]
@@ -98,7 +112,17 @@ def choose_template(study: Study, image: PathLike | None) -> None:
     """One of the study's brains keeps its settings and labels. With None, the first brain serves."""
     if image:
         io.refuse_labels(Path(image))
-    study.template = Recording(stack=absolute(image)) if image else None
+    study.template = (
+        Recording(
+            stack=absolute(image), labels=None if _is_brain(study, image) else labels_beside(absolute(image))
+        )
+        if image
+        else None
+    )
+
+
+def _is_brain(study: Study, stack: PathLike) -> bool:
+    return any(brain.stack == absolute(stack) for brain in study.brains)
 
 
 def add_template(study: Study, image: PathLike, labels: PathLike | None = None) -> None:
@@ -167,6 +191,12 @@ def take_table(study: Study, table: PathLike) -> None:
         read_columns(study, table)
 
 
+def choose_standard(study: Study, source: PathLike) -> None:
+    """JRC2018, or a BrainGlobe atlas's folder. It is copied into the study, which so needs no cache."""
+    image, labels = templates.bring(Path(source), study.layout.standards)
+    study.template = Recording(stack=image, labels=labels)
+
+
 def choose_template_labels(study: Study, labels: PathLike | None) -> None:
     reference = study.reference
     if isinstance(reference, Brain):
@@ -199,6 +229,7 @@ def obstacles(study: Study) -> dict[str, str]:
     for brain in study.brains:
         try:
             header = io.describe(brain.stack, **brain.options)
+            io.require_one_stack(brain.stack, header)
             check_channel(study.channel, header.channels, str(brain.stack))
             header.grid.require_voxel_size(str(brain.stack))
         except VibError as error:
@@ -213,12 +244,20 @@ def absolute(path: PathLike) -> Path:
 
 def files_in(paths: Iterable[PathLike]) -> Iterator[Path]:
     for path in map(absolute, paths):
-        if not path.is_dir():
-            yield path
-        elif inside := sorted(file for file in path.iterdir() if io.is_volume(file) and file.name[0] != "."):
-            yield from inside
-        else:
-            raise VibError(f"{path} holds no TIFF, NRRD or NIfTI file. Choose the folder with the stacks.")
+        if not path.is_dir() or io.is_volume(path):
+            yield from _series_in(path)
+        elif inside := sorted(file for file in path.iterdir() if file.name[0] != "." and io.is_volume(file)):
+            yield from (series for file in inside for series in _series_in(file))
+        elif not vib_folder(path):
+            raise VibError(f"{path} holds no stack of a known format. Choose the folder with the stacks.")
+
+
+def _series_in(path: Path) -> list[Path]:
+    """Each is a brain. Time points are not: they show one animal, so she has to choose."""
+    with suppress(VibError):
+        if not Address.of(path).series and (count := len(io.describe(path).series)) > 1:
+            return [choosing(path, series=number) for number in range(1, count + 1)]
+    return [path]
 
 
 def _seems_labels(path: Path) -> bool:

@@ -1,20 +1,10 @@
 """The name of every file in a study's folder."""
 
-import hashlib
-import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
-_RESERVED = re.compile(r"(con|prn|aux|nul|com\d|lpt\d)(\..*)?", re.IGNORECASE)  # on Windows
-
-
-def file_name(name: str) -> str:
-    """A name that any system takes and that leads out of no folder. Different names stay different."""
-    safe = re.sub(r"[^\w .+-]|^[ .]|[ .]$", "_", name)[:48]
-    if safe == name and not _RESERVED.fullmatch(name):
-        return name
-    return f"{safe.replace('.', '_')}-{hashlib.sha256(name.encode()).hexdigest()[:8]}"
+from ..io.files import file_name
 
 
 @dataclass(frozen=True)
@@ -78,10 +68,13 @@ class Layout:
     def doubt(self, brain: str) -> Path:
         return self.results / "doubt" / f"{file_name(brain)}.nrrd"
 
+    @property
+    def standards(self) -> Path:
+        return self.folder / "standards"
+
     def standard(self, number: int) -> tuple[Path, Path]:
         """A standard that was built here, and its labels. No step ever replaces them."""
-        folder = self.folder / "standards"
-        return folder / f"standard{number}.nrrd", folder / f"standard{number}_labels.nrrd"
+        return self.standards / f"standard{number}.nrrd", self.standards / f"standard{number}_labels.nrrd"
 
     def transform(self, brain: str, method: str, other_template: str = "") -> Path:
         folder = method + f"-on-{file_name(other_template)}" * bool(other_template)

@@ -4,6 +4,8 @@ import os
 from collections.abc import Callable
 from pathlib import Path
 
+from .. import io
+
 _COMPARED_BYTES = 2**16
 
 
@@ -23,7 +25,7 @@ def locator(folder: Path, home: Path, stacks: list[str]) -> Callable[[str], Path
     def came_along(stored: str) -> bool:
         # Beside its new place the study may find another experiment's file of the same name.
         here, there = places(stored)
-        return here != there and here.is_file() and (not there.is_file() or _sample(here) == _sample(there))
+        return here != there and _exists(here) and (not _exists(there) or _sample(here) == _sample(there))
 
     together = any(map(came_along, stacks))
 
@@ -31,12 +33,18 @@ def locator(folder: Path, home: Path, stacks: list[str]) -> Callable[[str], Path
         here, there = places(stored)
         if here == there or here.is_relative_to(folder) or not there.is_absolute():
             return here
-        return here if (together and here.is_file()) or came_along(stored) else there
+        return here if (together and _exists(here)) or came_along(stored) else there
 
     return locate
 
 
+def _exists(path: Path) -> bool:
+    return io.file_of(path).exists()
+
+
 def _sample(path: Path) -> tuple[int, bytes]:
+    path = io.file_of(path)
+    path = (io.files_of(path) or [Path(os.devnull)])[-1] if path.is_dir() else path
     size = path.stat().st_size
     with path.open("rb") as file:
         file.seek(max(0, size - _COMPARED_BYTES) // 2)

@@ -14,7 +14,7 @@ from .jobs import Stage
 from .ledger import Ledger
 from .runner import run
 from .steps import label
-from .steps.fitting import Registration
+from .steps.fitting import POOR_FIT, Registration
 from .study import Brain, Recording, Study
 
 T = TypeVar("T")
@@ -81,6 +81,7 @@ def make_standard(
             _Loading(brains, labels_of),
             on=on if on in ("mean", "typical") else names.index(on),
             start=(study.read_template(), transforms),
+            cuts=_Loading(brains, study.read_cuts),
             neuropils=study.template_neuropils() or None,
         )
     if relabel:
@@ -101,6 +102,6 @@ def _warped(study: Study, group: str | None) -> tuple[list[Brain], Sequence[Tran
         brain
         for brain in study.brains
         if (group is None or brain.group.casefold() == group.casefold())
-        and ledger.state(warp.job(brain)).stage == Stage.DONE
+        and ledger.state(warp.job(brain)).notes.get("fit", 0) >= POOR_FIT
     ]
     return brains, _Loading(brains, lambda brain: io.read_transform(warp.transform(brain.name)))

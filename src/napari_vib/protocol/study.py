@@ -250,7 +250,7 @@ class Study(Entry):
 
     def settle(self) -> None:
         """After a move, save the new place, so that the stacks are still found after the next one."""
-        if self.home not in (None, self.folder) and all(path.exists() for path in self.files):
+        if self.home not in (None, self.folder) and all(io.file_of(path).exists() for path in self.files):
             with suppress(VibError), Study.editing(self.folder):
                 pass
 

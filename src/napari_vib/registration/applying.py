@@ -9,7 +9,7 @@ from ..errors import VibError
 from ..model import Grid, LabelField, Source, Stack, Transform
 from ..model.matching import opposite
 from ..numerics.census import renumber
-from .carry import carry_labels, carry_stack
+from .carry import carry_labels, carry_stack, require_target
 
 Volume = TypeVar("Volume", bound=Stack | LabelField)
 
@@ -38,6 +38,10 @@ def _carry_labels(transform: Transform, labels: LabelField) -> LabelField:
 def _sides_swapped(labels: LabelField) -> LabelField:
     """The mirror image of a left neuropil is a right one. One with no twin in the list keeps its name."""
     neuropils = labels.neuropils
+    if len(neuropils) > 1 and not any(one.named for one in neuropils):
+        raise VibError(
+            f"{labels.name} has no names, so left and right cannot be swapped. Give them with --names."
+        )
     twins = {one.value: (neuropils.find(opposite(one.name)) or one).value for one in neuropils}
     provenance = {twins[one.value]: labels.provenance_of(one.value) for one in neuropils}
     return replace(labels, data=renumber(labels.data, twins), provenance=provenance)
@@ -45,6 +49,7 @@ def _sides_swapped(labels: LabelField) -> LabelField:
 
 def _place(grid: Grid, transform: Transform, name: str) -> Grid:
     source, target = transform.source, transform.target
+    require_target(transform)
     if grid.mirrored and not (source.mirrored or target.mirrored):
         raise VibError(
             f"The transform for {name} was made without --flip-z. Leave it out, or register again with it."

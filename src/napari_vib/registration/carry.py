@@ -6,6 +6,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from .. import progress
+from ..errors import VibError
 from ..model import Affine, Displacement, Grid, LabelField, Stack, Transform
 from ..numerics.filters import bin_mean
 from ..numerics.resampling import Lattice, resample, resample_labels
@@ -13,6 +14,15 @@ from .fields import node_points
 
 _SLAB_VOXELS = 8_000_000
 _SLAB_NODES = 500_000
+
+
+def require_target(transform: Transform) -> None:
+    if transform.target.shape == (1, 1, 1):
+        raise VibError(
+            "This registration of CMTK's does not hold the image that it leads to. Name "
+            "that with --reference, "
+            "or with --inverse by --floating."
+        )
 
 
 def carry_stack(transform: Transform, stack: Stack, grid: Grid | None = None) -> Stack:

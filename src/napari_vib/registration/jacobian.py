@@ -3,7 +3,7 @@
 import numpy as np
 
 from ..model import Displacement, Stack, Transform
-from .carry import carry_stack
+from .carry import carry_stack, require_target
 from .fields import cubic_nodes, field_of
 
 _MOST_NODES = 2_000_000
@@ -14,6 +14,7 @@ def jacobian(transform: Transform) -> Stack:
 
     For a registration, 1.2 means that the specimen is a fifth larger there than the template.
     """
+    require_target(transform)
     warped = any(isinstance(part, Displacement) for part in transform.parts)
     nodes = cubic_nodes(transform.target, _MOST_NODES if warped else 100)
     slopes = np.array([np.gradient(part) for part in field_of(transform.inverse(), nodes)])

@@ -1,7 +1,7 @@
 """Small controls that all docks share, so that they look like one family."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from html import escape
 from pathlib import Path
 from typing import Any
@@ -25,10 +25,12 @@ from qtpy.QtWidgets import (
 )
 
 from .. import io
+from ..templates import jrc2018
 
 ANSWER = QMessageBox.StandardButton
 VOLUMES = f"Stacks and labels ({' '.join(f'*{suffix}' for suffix in io.SUFFIXES)})"
-TABLES = "Tables (*.csv *.tsv *.txt)"
+TABLES = "Tables and lists (*.csv *.tsv *.txt *.label *.ctbl *.am *.seg.nrrd);;All files (*)"
+LANDMARKS = "Landmarks (*.csv *.tsv *.txt *.points *.am *.lmb *.landmarkAscii *.landmarkBin)"
 _FOLDERS = re.compile(
     r"(?<![^\s(])([A-Za-z]:)?[/\\]([^/\\:,;]+[/\\])+"
 )  # in a narrow dock, a file's name is enough
@@ -109,12 +111,15 @@ class Message(QLabel):
         self.setTextFormat(Qt.TextFormat.PlainText)
         self.setWordWrap(True)
         self.setMinimumWidth(1)
+        self.setTextInteractionFlags(Qt.TextInteractionFlag.TextSelectableByMouse)
         self.hide()
 
     def say(self, text: str = "", color: str = BAD) -> None:
         if (style := f"color: {color}") != self.styleSheet():  # restyling is slow
             self.setStyleSheet(style)
-        self.setText(_FOLDERS.sub("", text))
+        self.setText(
+            text if jrc2018.TITLE in text else _FOLDERS.sub("", text)
+        )  # there the folder is the point
         self.setToolTip(f"<p>{escape(text)}</p>")
         self.setVisible(bool(text))
 
@@ -128,7 +133,7 @@ class FilePicker(QWidget):
         super().__init__()
         self._title, self._kinds, self._empty = title, kinds, empty
         self.path: Path | None = None
-        self.browse = button(empty, self._browse)
+        self.browse = button(empty, self.ask)
         self.browse.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Fixed)
         self.browse.setStyleSheet("text-align: left")
         self.clear = button("×", lambda: self.chosen.emit(None), "Do without. The file stays where it is.")
@@ -151,7 +156,7 @@ class FilePicker(QWidget):
     def dropEvent(self, event: Any) -> None:
         self.chosen.emit(dropped_paths(event)[0])
 
-    def _browse(self) -> None:
+    def ask(self) -> None:
         name, _ = QFileDialog.getOpenFileName(self, self._title, str(self.path or ""), self._kinds)
         if name:
             self.chosen.emit(Path(name))
@@ -222,12 +227,16 @@ class Listing(QTreeWidget):
         self.picked.emit(self._objects[item.data(0, Qt.ItemDataRole.UserRole)])
 
 
-def menu_button(text: str, actions: dict[str, Callable[[], Any]]) -> QPushButton:
-    made = QPushButton(text)
-    menu = QMenu(made)
+def menu(parent: QWidget, actions: Mapping[str, Callable[[], Any]]) -> QMenu:
+    made = QMenu(parent)
     for title, action in actions.items():
-        menu.addAction(title, action)
-    made.setMenu(menu)
+        made.addAction(title, action)
+    return made
+
+
+def menu_button(text: str, actions: Mapping[str, Callable[[], Any]]) -> QPushButton:
+    made = QPushButton(text)
+    made.setMenu(menu(made, actions))
     return made
 
 

@@ -3,46 +3,107 @@
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import replace
+from itertools import groupby
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+from qtpy.QtWidgets import QApplication
+
 from .. import io, synthetic
+from ..analysis.meshes import export_meshes
 from ..editing.keeping import Keeper, digest
 from ..errors import VibError
-from ..model import LabelField
-from .layers import KEY, LayerData, channel_layers, image_layer, labels_layer, to_labels, to_stack
+from ..io.address import Address, choosing
+from ..io.meshes import MESH_SUFFIXES
+from ..io.segments import Overlap
+from ..templates import brainglobe
+from .choosing import chosen_stacks
+from .layers import (
+    KEY,
+    LayerData,
+    channel_layers,
+    image_layer,
+    labels_layer,
+    over_time,
+    points_layer,
+    to_labels,
+    to_stack,
+)
+
+_OPENED_AT_ONCE = 2**30  # bytes; of a larger file with several stacks, she is asked which
 
 
 def get_reader(path: str | list[str]) -> Callable[[str], list[LayerData]] | None:
-    if not isinstance(path, str) or not io.is_volume(Path(path)):
+    if not isinstance(path, str):
         return None
+    if brainglobe.is_atlas(Path(path)):
+        return _read_atlas
     with suppress(VibError):  # reading it gives the message
-        header = io.describe(path)
-        if header.time_points > 1 or header.series > 1:
-            return None  # no stack, but another reader may show it
-    return _read
+        if io.is_point_file(Path(path)):
+            return _read_points
+    return _read if io.is_volume(Path(path)) else None
 
 
-def _read(path: str) -> list[LayerData]:
-    name, seen = io.stem(Path(path)), digest(Path(path)) if io.holds_labels(Path(path)) else None
-    volume = io.read(path)
-    if not isinstance(volume, LabelField):
-        return channel_layers(volume, name)
-    layer = labels_layer(volume, name)
+def _read(name: str) -> list[LayerData]:
+    """Time points become a slider, and series layers of their own."""
+    path = Path(name)
+    large = io.file_of(path).stat().st_size > _OPENED_AT_ONCE
+    if QApplication.instance() and (large or path.suffix.lower() == ".raw"):
+        return [layer for own in chosen_stacks(None, path) for layer in _layers(own)] or [(None,)]  # type: ignore[list-item]
+    by_series = groupby(io.stacks_in(path), lambda own: Address.of(own).series)
+    layers: list[LayerData] = []
+    for _, times in by_series:
+        layers += map(over_time, zip(*map(_layers, times), strict=True))
+    return layers
+
+
+def _layers(path: Path) -> list[LayerData]:
+    header = io.describe(path)
+    if not io.holds_labels(path):
+        return channel_layers(io.read_stack(path), io.stem(path), header.stain or 1)
+    seen = digest(path) if io.can_replace(path) else None
+    try:
+        layer = labels_layer(io.read_labels(path), io.stem(path))
+    except Overlap:
+        return [
+            layer for number in range(header.channels) for layer in _layers(choosing(path, series=number + 1))
+        ]
     layer[1]["metadata"][KEY]["digest"] = seen  # tells the editor if someone else saves the file
     return [layer]
 
 
+def _read_atlas(name: str) -> list[LayerData]:
+    (image, labels), title = brainglobe.read_atlas(Path(name)), brainglobe.name_of(Path(name))
+    return [image_layer(image, title), labels_layer(labels, f"{title} labels")]
+
+
+def _read_points(name: str) -> list[LayerData]:
+    return [points_layer(marks, Path(name).stem) for marks in io.landmark_sets(Path(name))]
+
+
 def write_labels(path: str, data: Any, state: dict[str, Any]) -> list[str]:
     labels = to_labels(data, state)
+    if Path(path).suffix.lower() in MESH_SUFFIXES:
+        return list(map(str, export_meshes(Path(path), labels)))
     Keeper.of(Path(path)).keep_copy()
     io.write(path, labels)
     return [path]
 
 
-def write_image(path: str, data: Any, state: dict[str, Any]) -> list[str]:
-    io.write(path, to_stack(data, state))
+def write_images(path: str, layers: list[LayerData]) -> list[str]:
+    """Several are the channels of one stack."""
+    first, *others = stacks = [to_stack(data, state) for data, state, _ in layers]
+    if any(not one.grid.coincides(first.grid) for one in others):
+        raise VibError(
+            "These layers lie on different voxels, so they are no channels of one stack. Save each alone."
+        )
+    io.write(path, replace(first, data=np.concatenate([one.data for one in stacks])) if others else first)
     return [path]
+
+
+def write_image(path: str, data: Any, state: dict[str, Any]) -> list[str]:
+    return write_images(path, [(data, state, "image")])
 
 
 def sample_brain() -> list[LayerData]:

@@ -3,7 +3,7 @@
 A turned grid is shown in its own axes. The layer's metadata keep what napari has no place for.
 """
 
-from collections.abc import Collection
+from collections.abc import Collection, Mapping, Sequence
 from itertools import cycle
 from typing import Any
 
@@ -65,6 +65,29 @@ def labels_layer(labels: LabelField, name: str, **options: Any) -> LayerData:
         "features": features_of(labels.neuropils),
     }
     return labels.data, look | placement(labels.grid) | {"metadata": metadata} | options, "labels"
+
+
+def points_layer(marks: Mapping[str, np.ndarray], name: str) -> LayerData:
+    points = np.array(list(marks.values()))
+    look = {
+        "size": np.ptp(points, axis=0).max() / 50 or 1,
+        "out_of_slice_display": True,
+        "units": ("µm",) * 3,
+    }
+    return points, look | {"name": name, "features": {"name": list(marks)}}, "points"
+
+
+def over_time(frames: Sequence[LayerData]) -> LayerData:
+    data, options, kind = frames[0]
+    if len(frames) == 1:
+        return data, options, kind
+    firsts = {"scale": 1, "translate": 0, "units": "pixel", "axis_labels": "t"}
+    options = options | {key: (first, *options[key]) for key, first in firsts.items()}
+    return (
+        np.stack([frame[0] for frame in frames]),
+        options | {"name": options["name"].replace(" time 1", "")},
+        kind,
+    )
 
 
 def colormap_of(neuropils: Neuropils, hidden: Collection[int] = ()) -> DirectLabelColormap:

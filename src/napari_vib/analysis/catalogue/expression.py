@@ -47,4 +47,6 @@ def expression_of(line: str, brain: str, measurement: Measurement, stain: int) -
             for row, signal in zip(rows, excess.tolist(), strict=True)
         ]
         name = line + f" ch{number}" * (len(signals) > 1)
-        yield Expression(name, brain, number, channel.fingerprint, background, levels)
+        # A blank channel is like any other; the stain tells whose it is.
+        fingerprint = "".join(one.fingerprint[:12] for one in measurement.channels) + f"/{number}"
+        yield Expression(name, brain, number, fingerprint, background, levels)

@@ -16,11 +16,11 @@ from ...analysis.average import Average
 from ...analysis.pictures import outlined_slices
 from ...analysis.votes import Votes
 from ...errors import VibError
-from ...io.files import write_text
+from ...io.files import file_name, write_text
 from ...model import Grid, LabelField, Transform
 from ...registration import carry_labels
 from ..jobs import Job, Plan, Result, Stage, StateOf, Step
-from ..layout import Maps, file_name
+from ..layout import Maps
 from ..study import Brain, Entry
 from . import label, register
 from .fitting import Registration
@@ -73,7 +73,7 @@ def _averagings(plan: Plan, parameters: Parameters) -> Iterator[Averaging]:
     for index, registration in enumerate(register.registrations(plan)):
         fits, outlines = register.fits(plan, registration), registration.template_labels
         inputs = {
-            "template labels": outlines if outlines and outlines.is_file() else None,
+            "template labels": outlines if outlines and io.file_of(outlines).exists() else None,
             "names": study.names,
         }
         for group, brains in sets.items():

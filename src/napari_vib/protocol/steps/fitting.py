@@ -7,11 +7,13 @@ from typing import Any
 
 from ... import io
 from ...errors import VibError
+from ...io.files import file_name
 from ...model import LabelField, Neuropils, Source
 from ...registration import METHODS, odd_size, register
 from ..jobs import Job, Result, StateOf
-from ..layout import file_name
 from ..study import Brain, Recording, Study
+
+POOR_FIT = 0.2  # labels can place a brain whose stain is like nothing in the template
 
 
 @dataclass(frozen=True, eq=False)
@@ -58,12 +60,12 @@ class Registration:
             "voxel size": brain.voxel_size_xyz,
             "scan direction": brain.flip_z,
         }
-        clicked = self.method == "landmark" and bool(brain.landmarks)
+        clicked = self.method == "landmark" and bool(brain.landmarks and self.template.landmarks)
         needs_labels, own = method.needs_labels and not clicked, study.own_labels(brain)
         uses_own = bool(
             own
             and self.template_labels
-            and (needs_labels or (own.is_file() and self.template_labels.is_file()))
+            and (needs_labels or (io.file_of(own).exists() and io.file_of(self.template_labels).exists()))
         )
         needs = [labelled] if labelled and needs_labels and not own else []
         if uses_own or needs:
@@ -108,7 +110,7 @@ class Registration:
             study.read_stack(brain, study.channel),
             study.read_template(self.template),
             method=self.method,
-            landmarks=brain.landmark_places(),
+            landmarks=brain.landmark_places() if self.template.landmarks else None,
             template_landmarks=self.template.landmark_places(),
             scale=self.scale,
             **labels,
@@ -116,4 +118,9 @@ class Registration:
         io.write_transform(path, transform)
         fit, overlap = transform.fit or 0, transform.overlap
         notes = {"fit": round(fit, 3), "overlap": overlap and round(overlap, 3), "summary": f"fit {fit:.2f}"}
-        return Result([path], notes | {"caution": odd_size(transform, brain.name)})
+        unlike = (
+            f"The stain of {brain.name} is unlike the template's (fit {fit:.2f}). Check the stain channel."
+        )
+        return Result(
+            [path], notes | {"caution": unlike if fit < POOR_FIT else odd_size(transform, brain.name)}
+        )

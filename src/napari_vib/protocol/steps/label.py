@@ -41,7 +41,7 @@ def approved_brains(study: Study) -> list[Brain]:
     most, template = STEP.parameters(study).helpers, study.reference.stack
     for brain in study.brains:
         if len(found) < most and brain.stack != template and (path := study.own_labels(brain)):
-            found += [brain] * (brain.stack.is_file() and Source.APPROVED in io.sources(path))
+            found += [brain] * (io.file_of(brain.stack).exists() and Source.APPROVED in io.sources(path))
     return found
 
 

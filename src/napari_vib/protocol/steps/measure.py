@@ -156,7 +156,15 @@ def _plan(plan: Plan, parameters: Parameters) -> list[Job]:
 
     columns = [brain.all_columns for brain in study.brains]
     choices = parameters.model_dump(exclude={"slices"})
-    tables = shared("tables", "Writing the tables", _tables, each, columns=columns, **choices)
+    tables = shared(
+        "tables",
+        "Writing the tables",
+        _tables,
+        each,
+        columns=columns,
+        template=study.reference.options,
+        **choices,
+    )
     catalogue = shared(
         "catalogue", "Writing the catalogue", _catalogue, each, lines=[one.line for one in study.brains]
     )

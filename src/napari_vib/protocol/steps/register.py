@@ -67,7 +67,10 @@ def fits(plan: Plan, registration: Registration) -> dict[str, Job]:
 def ranked(
     compared: Iterable[Registration], states: Mapping[tuple[str, str | None], State]
 ) -> list[tuple[Score, list[Score]]]:
-    """Each registration's mean and its brains, the best first: by overlap where all have one, else by fit."""
+    """Each registration's mean and its brains, the best first: by overlap where all have one, else by fit.
+
+    One that has failed on more brains comes later.
+    """
     groups = [scores for one in compared if (scores := list(_scores(one, states)))]
     by_overlap = all(score.overlap is not None for scores in groups for score in scores)
 
@@ -79,7 +82,10 @@ def ranked(
         overlap = round(mean(overlaps), 3) if overlaps else None
         return Score(scores[0].registration, "", round(mean(score.fit for score in scores), 3), overlap)
 
-    return sorted(((summed(one), sorted(one, key=merit)) for one in groups), key=lambda pair: merit(pair[0]))
+    return sorted(
+        ((summed(one), sorted(one, key=merit)) for one in groups),
+        key=lambda pair: (-len(pair[1]), merit(pair[0])),
+    )
 
 
 def _scores(registration: Registration, states: Mapping[tuple[str, str | None], State]) -> Iterator[Score]:

@@ -13,7 +13,7 @@ from ...model import LabelField
 from ..controls import ANSWER, ask
 from .bench import Bench
 
-_KINDS = "NRRD (*.nrrd);;3D Slicer (*.seg.nrrd);;NIfTI (*.nii.gz);;TIFF (*.tif)"
+_KINDS = "NRRD (*.nrrd);;Amira (*.am);;3D Slicer (*.seg.nrrd);;NIfTI (*.nii.gz);;TIFF (*.tif)"
 _ORIGINS = {
     "saved": "saved",
     "unsaved": "recovered after a crash",
@@ -130,6 +130,8 @@ class Saving:
             return None
         path = Path(name if io.is_volume(Path(name)) else name + (kind.partition("*")[2][:-1] or ".nrrd"))
         io.check_output(path, self.inputs)
+        if path.suffix.lower() == ".zarr":
+            raise VibError("Earlier versions of an OME-Zarr cannot be kept. Save as NRRD, and convert that.")
         return path
 
     def _overrules(self, conflict: ChangedOnDisk) -> bool:

@@ -104,7 +104,15 @@ def _grey_volume(data: Any, state: dict[str, Any], step: tuple[int, ...]) -> tup
 
 
 def _keeper(source: str | None, digest: str | None) -> Keeper | None:
-    """Save goes back only to a file with a neuropil list, which this product has read. Others are inputs."""
-    if source and digest and Path(source).exists() and io.describe(source).holds_labels:
+    """Save goes back only to a file with a neuropil list, which this product has read. Others are inputs,
+    and so are Amira's, which hold more than is read.
+    """
+    if (
+        source
+        and digest
+        and Path(source).exists()
+        and not source.lower().endswith(".am")
+        and io.describe(source).holds_labels
+    ):
         return Keeper.of(Path(source), digest)
     return None

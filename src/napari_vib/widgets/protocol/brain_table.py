@@ -92,7 +92,7 @@ class BrainTable(QTableWidget):
                 painter.drawText(
                     viewport.rect(),
                     Qt.AlignmentFlag.AlignCenter,
-                    "Drop stacks or a study here\n(TIFF, NRRD, NIfTI)",
+                    "Drop stacks here, or a study,\nor a folder of Fiji's VIB",
                 )
 
     def _fill(self) -> None:

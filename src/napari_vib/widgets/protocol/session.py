@@ -1,19 +1,24 @@
 """The open study and its state: the model that the dock's parts listen to."""
 
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from functools import partial
 from itertools import count
 from pathlib import Path
 from typing import Any
 
 from qtpy.QtCore import QObject, QTimer, Signal
+from qtpy.QtWidgets import QWidget
 
-from ... import protocol
+from ... import io, protocol, templates
 from ...errors import VibError
 from ...io.files import PathLike
 from ...protocol import Status, Study
+from ...protocol.fiji_vib import vib_folder
 from ...protocol.intake import absolute, obstacles
 from ...protocol.jobs import Job, State
+from ...templates import brainglobe
+from ..choosing import chosen_stacks
 from ..tasks import Worker
 
 
@@ -26,8 +31,9 @@ class Session(QObject):
     told = Signal(str)
     failed = Signal(str)
 
-    def __init__(self, parent: QObject) -> None:
+    def __init__(self, parent: QWidget) -> None:
         super().__init__(parent)
+        self._dock = parent
         self.study: Study | None = None
         self.status = Status({}, {})
         self.obstacles: dict[str, str] = {}
@@ -75,14 +81,34 @@ class Session(QObject):
         if first.name == "study.toml" or (first / "study.toml").exists():
             self.open(first)
             return
-        tables = [path for path in paths if path.suffix.lower() in (".csv", ".tsv")]
+        if brainglobe.is_atlas(first):
+            self.bring(first)
+            return
+        tables = [
+            path for path in paths if path.suffix.lower() in (".csv", ".tsv", ".txt", ".label", ".ctbl")
+        ]
+        stacks = [own for path in paths if path not in tables for own in chosen_stacks(self._dock, path)]
 
         def add(study: Study) -> None:
-            protocol.add_files(study, [path for path in paths if path not in tables])
+            is_new, added = not study.brains, protocol.add_files(study, stacks)
+            with suppress(VibError):  # that brain shows why
+                if is_new and added:
+                    study.channel = io.describe(added[0].stack).stain or study.channel
             for table in tables:
                 protocol.take_table(study, table)
 
-        self.edit(add, near=first)
+        if stacks or tables:
+            self.edit(add, near=vib_folder(first) or first)
+
+    def bring(self, standard: PathLike) -> None:
+        """Make a published standard brain the template."""
+        if self.study is None:
+            self.failed.emit("There is no study yet. Drop some stacks here first.")
+            return
+        fetch = partial(templates.bring, Path(standard), self.study.layout.standards)
+        self.act(
+            fetch, lambda _: self.edit(lambda study: protocol.choose_standard(study, standard)), "Fetching"
+        )
 
     def run(self, step: str | None = None) -> None:
         """One step with all that it needs, or else all steps."""

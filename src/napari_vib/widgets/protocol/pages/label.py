@@ -1,15 +1,26 @@
 """The Label and Review steps."""
 
 from collections.abc import Callable
+from functools import partial
+from pathlib import Path
 from typing import Any
 
 from qtpy.QtCore import Signal
+from qtpy.QtWidgets import QFileDialog
 
-from ....protocol import Brain
+from ....protocol import Brain, export_labels
 from ....protocol.jobs import Stage, Step
-from ...controls import button, row
+from ...controls import button, menu_button, row
 from ..session import Session
 from .step import Page, StepPage
+
+_EXPORTS = {
+    "For Amira, with the stain…": ".am",
+    "For 3D Slicer…": ".seg.nrrd",
+    "As NIfTI…": ".nii.gz",
+    "As TIFF…": ".tif",
+    "As meshes (OBJ)…": ".obj",
+}
 
 
 class LabelPage(StepPage):
@@ -25,7 +36,20 @@ class LabelPage(StepPage):
         self.edit_template = button(
             "The template's…", self._edit_template, "Change the list that all brains follow"
         )
+        self.export = menu_button(
+            "Export all labels", {title: partial(self._export, ending) for title, ending in _EXPORTS.items()}
+        )
         self._layout.insertWidget(0, row(self.edit, self.edit_template))
+        self._layout.addWidget(self.export)
+
+    def _export(self, ending: str) -> None:
+        if (study := self._session.study) and (
+            name := QFileDialog.getExistingDirectory(self, "An empty folder")
+        ):
+            work = partial(export_labels, study, Path(name), ending, stacks=ending == ".am")
+            self._session.act(
+                work, lambda files: self._session.told.emit(f"Wrote {len(files)} files."), "Exporting"
+            )
 
     def _edit(self) -> None:
         if study := self._session.study:

@@ -1,6 +1,7 @@
 """Clicking landmarks: first in the template, and then the same ones in each brain."""
 
 from collections.abc import Callable
+from contextlib import suppress
 from itertools import count
 from pathlib import Path
 from typing import Any
@@ -8,12 +9,14 @@ from typing import Any
 import numpy as np
 from qtpy.QtCore import Qt, Signal
 from qtpy.QtGui import QPixmap
-from qtpy.QtWidgets import QFileDialog, QLabel
+from qtpy.QtWidgets import QFileDialog, QInputDialog, QLabel
 
 from .... import io
 from ....analysis.pictures import marked_slice
+from ....errors import VibError
+from ....io.address import choosing
 from ....protocol import Brain, Recording, Study
-from ...controls import MUTED, TABLES, button, row, text_label
+from ...controls import LANDMARKS, MUTED, button, row, text_label
 from ...layers import LayerData, image_layer, placement
 from ..session import Session
 from ..showcase import Showcase
@@ -140,10 +143,17 @@ class LandmarkPanel(Page):
     def _load(self) -> None:
         def load(study: Study) -> None:
             recording = self._recording(study)
-            grid, points = recording.grid(), io.read_landmarks(Path(name))
+            grid, points = recording.grid(), io.read_landmarks(path)
             recording.landmarks = {key: tuple(grid.to_index(at)[::-1].tolist()) for key, at in points.items()}
 
-        if name := QFileDialog.getOpenFileName(self, "Landmarks in µm", "", TABLES)[0]:
+        if name := QFileDialog.getOpenFileName(self, "Landmarks in µm", "", LANDMARKS)[0]:
+            path = Path(name)
+            with suppress(VibError):  # reading it gives the message
+                if len(sets := [f"Set {number + 1}" for number in range(len(io.landmark_sets(path)))]) > 1:
+                    chosen, agreed = QInputDialog.getItem(
+                        self, "napari-vib", "Which set is this one's?", sets, editable=False
+                    )
+                    path = choosing(path, series=(sets.index(chosen) + 1) * agreed)
             self._session.edit(load)
 
     def _change(self, change: Callable[[dict[str, Any]], object]) -> None:

@@ -10,11 +10,11 @@ from qtpy.QtWidgets import QCheckBox, QComboBox, QFileDialog
 
 from .... import io, protocol, registration
 from ....errors import VibError
-from ....model import Transform
 from ....protocol import Brain, Study
 from ....protocol.jobs import Plan, Stage, Step
 from ....protocol.steps import register
 from ....protocol.steps.fitting import Registration
+from ....registration.for_itk import write_for_itk
 from ...controls import VOLUMES, Listing, button, menu_button, row
 from ...forms import Suggested
 from .. import views
@@ -42,6 +42,9 @@ class RegisterPage(StepPage):
             {
                 "From this brain into the template…": partial(self._carry, inverse=False),
                 "From the template into this brain…": partial(self._carry, inverse=True),
+                "Labels from this brain…": partial(self._carry, inverse=False, labels=True),
+                "Labels from the template…": partial(self._carry, inverse=True, labels=True),
+                "Save the transform for ITK and ANTs…": self._export,
             },
         )
         self.landmarks = LandmarkPanel(session, selected)
@@ -75,9 +78,14 @@ class RegisterPage(StepPage):
         self.shown.offer(list(self._registrations))
         self.ranking.setVisible(bool(ranked) and not self.landmarks.clicking)
         self.carry.setEnabled(self._transform_file() is not None)
+        count = len(study.brains) if study else 0
         if self.ranking.renew(ranked):
             for mean, scores in ranked:
-                group = self.ranking.add(mean.registration, *_figures(mean), own=mean)
+                group = self.ranking.add(
+                    mean.registration + f" ({len(scores)} of {count})" * (len(scores) < count),
+                    *_figures(mean),
+                    own=mean,
+                )
                 for score in scores:
                     self.ranking.add(score.brain, *_figures(score), own=score, below=group)
                 group.setExpanded(len(ranked) == 1)
@@ -122,7 +130,7 @@ class RegisterPage(StepPage):
         if name := QFileDialog.getOpenFileName(self, "A further template's stain", "", VOLUMES)[0]:
             self._session.edit(lambda study: protocol.add_template(study, name))
 
-    def _carry(self, *, inverse: bool) -> None:
+    def _carry(self, *, inverse: bool, labels: bool = False) -> None:
         stored, chosen, mirrored = (
             self._transform_file(),
             self._registrations[self.shown.value],
@@ -130,25 +138,44 @@ class RegisterPage(StepPage):
         )
         if not (stored and (name := QFileDialog.getOpenFileName(self, "The file to carry", "", _CARRIED)[0])):
             return
-        source = Path(name)
-        offered = source.with_name(f"carried_{source.name}")
+        source, owner = Path(name), chosen.template if inverse else self._selected()[0]
+        ending = (
+            source.suffix
+            if source.suffix.lower() == ".swc"
+            else ".csv"
+            if io.is_point_file(source)
+            else ".nrrd"
+        )
+        offered = source.with_name(f"{source.name.partition('.')[0]}_carried{ending}")
         if not (name := QFileDialog.getSaveFileName(self, "Save it as", str(offered), _CARRIED)[0]):
             return
 
         def carry() -> None:
             output, transform = Path(name), io.read_transform(stored)
-            io.refuse_overwriting(output, [source, *chosen.study.files, *chosen.study.layout.own_files()])
             transform = views.mirrored(chosen, transform) if mirrored else transform
-            _carry_file(transform.inverse() if inverse else transform, source, output)
+            protocol.carry_file(
+                chosen.study,
+                owner,
+                transform.inverse() if inverse else transform,
+                source,
+                output,
+                labels=labels,
+            )
 
         self._session.act(carry, lambda _: self._session.told.emit(f"Saved {name}."), "Carrying")
 
+    def _export(self) -> None:
+        stored, kinds = self._transform_file(), "Displacement field (*.nii.gz);;Affine (*.tfm)"
+        if stored and (
+            name := QFileDialog.getSaveFileName(self, "For ITK", f"{stored.stem}_warp.nii.gz", kinds)[0]
+        ):
+            inputs = self._session.study.files if self._session.study else []
 
-def _carry_file(transform: Transform, source: Path, output: Path) -> None:
-    if io.is_point_file(source):
-        io.carry_point_file(transform, source, output)
-    else:
-        io.write(output, registration.apply(transform, io.read(source)))
+            def export() -> None:
+                io.refuse_overwriting(Path(name), inputs)
+                write_for_itk(Path(name), io.read_transform(stored))
+
+            self._session.act(export, lambda _: self._session.told.emit(f"Saved {name}."), "Saving")
 
 
 def _figures(score: register.Score) -> tuple[str, str]:

@@ -9,7 +9,9 @@ from qtpy.QtWidgets import QCheckBox, QFileDialog, QSpinBox, QWidget
 
 from .... import protocol
 from ....protocol import Brain, Study
-from ...controls import TABLES, VOLUMES, FilePicker, button, confirmed, form, heading, row
+from ....templates import brainglobe, jrc2018
+from ...choosing import chosen_stacks
+from ...controls import TABLES, VOLUMES, FilePicker, button, confirmed, form, heading, menu, row
 from .. import views
 from ..session import Session
 from ..showcase import Showcase
@@ -32,6 +34,12 @@ class StudyPage(Page):
         self.channel.setKeyboardTracking(False)
         self.channel.setToolTip("The channel with the neuropil stain (such as nc82), counted from 1")
         self.template = FilePicker("The standard brain's stain", VOLUMES, "The first brain")
+        sources = {
+            f"{jrc2018.TITLE} (fly)…": self._bring_jrc2018,
+            "A file…": self.template.ask,
+            "A BrainGlobe atlas…": self._bring_atlas,
+        }
+        self.template.browse.setMenu(menu(self, sources))
         self.template_size = VoxelSize()
         self.template_upwards = QCheckBox("↑")
         self.template_upwards.setToolTip("The template was scanned from the bottom to the top")
@@ -56,9 +64,7 @@ class StudyPage(Page):
         self.channel.valueChanged.connect(
             lambda number: session.edit(lambda study: setattr(study, "channel", number))
         )
-        self.template.chosen.connect(
-            lambda path: session.edit(lambda study: protocol.choose_template(study, path), path)
-        )
+        self.template.chosen.connect(self._choose_template)
         self.template_size.chosen.connect(
             lambda typed: session.edit(lambda study: resize(study.reference, typed))
         )
@@ -97,6 +103,22 @@ class StudyPage(Page):
         names, _ = QFileDialog.getOpenFileNames(self, "Add stacks", "", VOLUMES)
         if names:
             self._session.take([Path(name) for name in names])
+
+    def _choose_template(self, path: Path | None) -> None:
+        if path and brainglobe.is_atlas(path):
+            self._session.bring(path)
+        elif chosen := chosen_stacks(self, path)[:1] if path else [None]:
+            self._session.edit(lambda study: protocol.choose_template(study, chosen[0]), path)
+
+    def _bring_jrc2018(self) -> None:
+        if confirmed(self, f"{jrc2018.TERMS}\n\nUse it? The first time, {jrc2018.DOWNLOAD} are downloaded."):
+            self._session.bring(jrc2018.TITLE)
+
+    def _bring_atlas(self) -> None:
+        if name := QFileDialog.getExistingDirectory(
+            self, "The atlas's folder", str(Path.home() / ".brainglobe")
+        ):
+            self._session.bring(name)
 
     def _remove(self) -> None:
         names = {brain.name for brain in self._selected()}

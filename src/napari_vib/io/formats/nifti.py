@@ -3,20 +3,22 @@
 import gzip
 import json
 import math
-from pathlib import Path
 from typing import Any, BinaryIO
 
 import nibabel
 import numpy as np
 
-from ..model import Grid
-from .header import Header, micrometres, require_bytes, reverse_axes
+from ...model import Grid
+from ..address import Address
+from ..header import Header, micrometres, require_bytes, reverse_axes
+from ..planes import Planes
 
 _RAS_LPS = np.diag([-1.0, -1.0, 1.0, 1.0])
 _COMMENT = 6  # the extension code for free text
 
 
-def read_header(path: Path) -> Header:
+def read_header(address: Address) -> Header:
+    path = address.file
     image: Any = nibabel.load(path)
     header = image.header
     sizes: list[int] = [*image.shape, 1, 1, 1]
@@ -39,9 +41,16 @@ def read_header(path: Path) -> Header:
     return Header(grid, dtype, math.prod(others), time_points, fields=fields)
 
 
-def read_voxels(path: Path, header: Header, channels: slice) -> np.ndarray:
-    image: Any = nibabel.load(path, mmap=False)
-    return np.asarray(image.dataobj, header.dtype).T.reshape(-1, *header.grid.shape)[channels]
+def read_voxels(address: Address, header: Header, channels: slice) -> np.ndarray:
+    stored: Any = getattr(nibabel.load(address.file), "dataobj", None)
+    sizes = dict(zip("CTZYX", (header.channels, header.time_points, *header.grid.shape), strict=True))
+    with gzip.open(address.file) if address.file.suffix.lower() == ".gz" else address.file.open("rb") as file:
+        file.seek(stored.offset)
+        data = Planes(header, channels, {"T": address.time_index}).unpack(file, stored.dtype, sizes)
+    if (stored.slope, stored.inter) != (1, 0):
+        data *= stored.slope
+        data += stored.inter
+    return data
 
 
 def write(file: BinaryIO, name: str, data: np.ndarray, grid: Grid, fields: dict[str, str]) -> None:

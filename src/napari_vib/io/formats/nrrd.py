@@ -11,9 +11,11 @@ import nrrd
 import numpy as np
 from nrrd.reader import _determine_datatype
 
-from ..errors import VibError
-from ..model import Grid
-from .header import Header, micrometres, require_bytes, reverse_axes
+from ...errors import VibError
+from ...model import Grid
+from ..address import Address
+from ..header import Header, micrometres, require_bytes, reverse_axes
+from ..planes import Planes
 
 _TO_LPS = {"lps": (1, 1, 1), "ras": (-1, -1, 1), "las": (1, -1, 1)}
 _SPATIAL_KINDS = ("domain", "space", "???", "none")
@@ -21,7 +23,8 @@ _TYPE_NAMES = {"float32": "float", "float64": "double"}
 _LONGEST_LINE = 2**20
 
 
-def read_header(path: Path) -> Header:
+def read_header(address: Address) -> Header:
+    path = address.file
     with path.open("rb") as file:
         fields = _read_fields(file)
     sizes, dtype = [int(size) for size in fields["sizes"]], _determine_datatype(fields)
@@ -37,12 +40,25 @@ def read_header(path: Path) -> Header:
     return Header(_grid(fields, shape, spatial, path), dtype, channels, time_points, fields=text)
 
 
-def read_voxels(path: Path, header: Header, channels: slice) -> np.ndarray:
+def read_voxels(address: Address, header: Header, channels: slice) -> np.ndarray:
+    path = address.file
     with path.open("rb") as file:
         fields = _read_fields(file)
-        data = nrrd.read_data(fields, file, str(path), index_order="F")
-    spatial, extra = _axes(fields, path)
-    return data.transpose(extra + spatial[::-1]).reshape(-1, *header.grid.shape)[channels]
+        spatial, extra = _axes(fields, path)
+        letters = dict(zip(spatial, "XYZ", strict=False)) | {
+            axis: "CT"[_kinds(fields)[axis] == "time"] for axis in extra
+        }
+        sizes = {letters[axis]: int(fields["sizes"][axis]) for axis in sorted(letters, reverse=True)}
+        skips = [value for key, value in fields.items() if key.replace(" ", "") in ("lineskip", "byteskip")]
+        if len(sizes) < len(letters) or any(skips) or fields["encoding"] not in ("raw", "gzip", "gz"):
+            data = nrrd.read_data(fields, file, str(path), index_order="F")
+            data = data.transpose(sorted(extra, key=letters.__getitem__) + spatial[::-1])
+            return data.reshape(header.channels, -1, *header.grid.shape)[channels, address.time_index]
+        start = file.tell() if data_file(path) == path else 0
+    with data_file(path).open("rb") as file:  # pynrrd would take twice the memory, and all channels
+        file.seek(start)
+        stream = file if fields["encoding"] == "raw" else gzip.GzipFile(fileobj=file)
+        return Planes(header, channels, {"T": address.time_index}).unpack(stream, header.dtype, sizes)
 
 
 def data_file(path: Path) -> Path:

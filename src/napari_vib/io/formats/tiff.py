@@ -1,12 +1,14 @@
-"""TIFF: ImageJ hyperstacks, OME-TIFF, and plain pages."""
+"""TIFF: ImageJ hyperstacks, OME-TIFF, Zeiss's LSM, Fiji's label fields, and plain pages."""
 
 import json
 import logging
 import math
+import re
 import struct
 from collections.abc import Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, BinaryIO
 from xml.etree import ElementTree
@@ -14,48 +16,60 @@ from xml.etree import ElementTree
 import numpy as np
 import tifffile
 
-from ..errors import VibError
-from ..model import Grid
-from .header import Header, micrometres, require_bytes
+from ... import progress
+from ...errors import VibError
+from ...model import Grid
+from ..address import Address
+from ..header import Header, micrometres, require_bytes
+from .amira_text import material_fields, parse
+from .microscopes import Scan, header_of, scans
 
 # tifffile logs a damaged file and reads on; here it is refused with one message instead.
 _reading = ContextVar("reading", default=False)
 logging.getLogger("tifffile").addFilter(lambda record: not _reading.get())
 
-_ROLES = {"T": "T", "C": "C", "S": "C", "Z": "Z", "I": "Z", "Q": "Z", "Y": "Y", "X": "X"}
+_ROLES = {axis: axis for axis in "TCSZYXPM"} | {"I": "Z", "Q": "Z"}
 _FIELDS_START = '{"Segment'
 
 
-def read_header(path: Path) -> Header:
-    with _open(path) as (tiff, series):
-        roles = _roles(series.axes, path)
-        size = {
-            role: math.prod(n for n, own in zip(series.shape, roles, strict=True) if own == role)
-            for role in "TCZYX"
-        }
-        shape = size["Z"], size["Y"], size["X"]
-        if tiff.is_ome:
-            grid, text = _from_ome(tiff.ome_metadata, shape, path)
+def read_header(address: Address) -> Header:
+    path = address.file
+    with _open(address) as (tiff, series, every, scan):
+        header = header_of(every, scan, series.dtype, (0, 0, 0))
+        shape, text = header.grid.shape, ""
+        if tiff.is_lsm:
+            grid = Grid.from_steps(shape, [1e6 * tiff.lsm_metadata[f"VoxelSize{axis}"] for axis in "ZYX"])
+        elif tiff.is_ome:
+            grid, text = _from_ome(tiff.ome_metadata, scan.image, shape, path)
         else:
             grid, text = _from_imagej(tiff.imagej_metadata or {}, series.keyframe, shape, path)
-        fields = json.loads(text) if text.startswith(_FIELDS_START) else {}
-        return Header(grid, series.dtype, size["C"], size["T"], len(_all_series(tiff)), fields)
+    fields = json.loads(text) if text.startswith(_FIELDS_START) else {}
+    if (
+        materials := re.search(r"^\s*(Parameters|Materials)\s*\{", text, re.MULTILINE)
+    ) and "Materials" in text:
+        fields = material_fields(parse(text[materials.start() :]))
+    return replace(header, grid=grid, fields=fields)
 
 
-def read_voxels(path: Path, header: Header, channels: slice) -> np.ndarray:
-    with _open(path) as (tiff, series):
-        roles = _roles(series.axes, path)
-        order = sorted(range(len(roles)), key=lambda axis: "TCZYX".index(roles[axis]))
-        if series.dataoffset is None or roles[-2:] != "YX":
-            return series.asarray().transpose(order).reshape(-1, *header.grid.shape)[channels]
-        # Plane by plane, so that the other channels never take memory.
-        planes = np.arange(math.prod(series.shape[:-2])).reshape(series.shape[:-2])
-        wanted = planes.transpose(order[:-2]).reshape(header.channels, -1)[channels]
-        data = np.empty((len(wanted), *header.grid.shape), series.dtype)
-        for at, plane in np.ndenumerate(wanted):
-            tiff.filehandle.seek(series.dataoffset + int(plane) * data[at].nbytes)
-            tiff.filehandle.read_array(tiff.byteorder + series.dtype.char, data[at].size, out=data[at])
-        return data
+def read_voxels(address: Address, header: Header, channels: slice) -> np.ndarray:
+    with _open(address) as (tiff, series, _, scan):
+        planes, axes, shape = (
+            scan.planes(address, header, channels),
+            "".join(scan.sizes),
+            tuple(scan.sizes.values()),
+        )
+        if series.dataoffset is not None:
+            tiff.filehandle.seek(series.dataoffset)
+            return planes.unpack(tiff.filehandle, series.dtype.newbyteorder(tiff.byteorder), scan.sizes)
+        outer = next(count for count in range(len(shape)) if math.prod(shape[count:]) == series.keyframe.size)
+        for page, index in progress.each(list(zip(series, np.ndindex(*shape[:outer]), strict=True))):
+            if planes.wants(at := dict(zip(axes, index, strict=False))):
+                elsewhere = page.parent.filehandle.closed  # an OME-TIFF may span several files
+                page.parent.filehandle.open()
+                planes.put(page.asarray().reshape(shape[outer:]), axes[outer:], at)
+                if elsewhere:
+                    page.parent.filehandle.close()
+        return planes.data
 
 
 def write(file: BinaryIO, name: str, data: np.ndarray, grid: Grid, fields: dict[str, str]) -> None:
@@ -91,14 +105,17 @@ def write(file: BinaryIO, name: str, data: np.ndarray, grid: Grid, fields: dict[
 
 
 @contextmanager
-def _open(path: Path) -> Iterator[tuple[Any, Any]]:
+def _open(address: Address) -> Iterator[tuple[Any, Any, list[Scan], Scan]]:
+    path = address.file
     # tifffile makes a series of each call that appended a page; together they are one stack.
     token = _reading.set(True)
     try:
         with tifffile.TiffFile(path, is_shaped=None if _is_one_array(path) else False) as tiff:
-            series = _all_series(tiff)[0]
-            _require_whole(tiff, series, path)
-            yield tiff, series
+            images = [series for series in tiff.series if not series.keyframe.is_reduced]
+            every = scans([(one.name if tiff.is_ome else "", _sizes(one, path)) for one in images])
+            scan = every[address.series_index(len(every))]
+            _require_whole(tiff, images[scan.image], path)
+            yield tiff, images[scan.image], every, scan
     finally:
         _reading.reset(token)
 
@@ -106,10 +123,6 @@ def _open(path: Path) -> Iterator[tuple[Any, Any]]:
 def _is_one_array(path: Path) -> bool:
     with tifffile.TiffFile(path) as tiff:
         return not tiff.is_shaped or len(tiff.series) == 1
-
-
-def _all_series(tiff: Any) -> list[Any]:
-    return [series for series in tiff.series if not series.keyframe.is_reduced]
 
 
 def _require_whole(tiff: Any, series: Any, path: Path) -> None:
@@ -136,18 +149,15 @@ def _number_at(tiff: Any, offset: int, layout: str) -> int:
     return struct.unpack(layout, tiff.filehandle.read(struct.calcsize(layout)))[0]
 
 
-def _roles(axes: str, path: Path) -> str:
+def _sizes(series: Any, path: Path) -> dict[str, int]:
+    axes = series.axes
     roles = "".join(_ROLES.get(axis, "?") for axis in axes)
-    if "?" in roles or roles.count("Z") > 1:
+    if "?" in roles or len(set(roles)) < len(roles):
         raise VibError(
             f"{path} does not say which of its axes ({axes}) are slices and which channels. "
             "Set them in Fiji (Image > Hyperstacks > Stack to Hyperstack) and save it again."
         )
-    return roles
-
-
-def _grid(shape: tuple[int, ...], steps: list[float], origin: list[float]) -> Grid:
-    return Grid(shape, np.abs(steps), origin, np.diag(np.sign(steps)))
+    return dict(zip(roles, series.shape, strict=True))
 
 
 def _from_imagej(metadata: dict[str, Any], page: Any, shape: tuple[int, ...], path: Path) -> tuple[Grid, str]:
@@ -164,11 +174,11 @@ def _from_imagej(metadata: dict[str, Any], page: Any, shape: tuple[int, ...], pa
     origin = [
         -float(metadata.get(f"{axis}origin", 0)) * step + 0.0 for axis, step in zip("zyx", steps, strict=True)
     ]
-    return _grid(shape, steps, origin), text
+    return Grid.from_steps(shape, steps, origin), text
 
 
-def _from_ome(xml: str, shape: tuple[int, ...], path: Path) -> tuple[Grid, str]:
-    image: Any = ElementTree.fromstring(xml).find("{*}Image")
+def _from_ome(xml: str, index: int, shape: tuple[int, ...], path: Path) -> tuple[Grid, str]:
+    image: Any = ElementTree.fromstring(xml).findall("{*}Image")[index]
     pixels, text = image.find("{*}Pixels"), image.findtext("{*}Description") or ""
 
     def length(element: Any, key: str) -> float:
@@ -183,4 +193,4 @@ def _from_ome(xml: str, shape: tuple[int, ...], path: Path) -> tuple[Grid, str]:
     if len(planes) > 1 and length(planes[-1], "PositionZ") < length(planes[0], "PositionZ"):
         steps[0] = -abs(steps[0])
     origin = [length(planes[0], f"Position{axis}") if planes else 0 for axis in "ZYX"]
-    return _grid(shape, steps, origin), text
+    return Grid.from_steps(shape, steps, origin), text
