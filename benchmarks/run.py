@@ -8,9 +8,10 @@ import editing
 import files
 import labelling
 import registration
+import runs
 import standards
 
-PARTS = registration.PARTS | editing.PARTS | labelling.PARTS | standards.PARTS | files.PARTS
+PARTS = registration.PARTS | editing.PARTS | labelling.PARTS | standards.PARTS | files.PARTS | runs.PARTS
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)

@@ -32,3 +32,8 @@ def points_in(labels, count=500):
 def rows_of(path):
     with Path(path).open(encoding="utf-8-sig", newline="") as file:
         return list(csv.DictReader(file))
+
+
+def results(study):
+    folder = study.layout.results
+    return {path.relative_to(folder): path.read_bytes() for path in folder.rglob("*") if path.is_file()}

@@ -1,7 +1,9 @@
 import re
+import subprocess
+import sys
 from pathlib import Path
 
-from napari_vib import Study
+from napari_vib import Study, read
 from napari_vib.protocol import STEPS
 
 DOCS = Path(__file__).parents[1] / "docs"
@@ -21,3 +23,23 @@ def test_the_documented_study_file_opens_and_shows_the_defaults(tmp_path):
     (tmp_path / "study.toml").write_text(blocks("formats.md", "toml")[0], "utf-8")
     study = Study.open(tmp_path)
     assert study.steps == {step.name: step.form().model_dump() for step in STEPS}
+
+
+def test_the_example_method_and_step_run_in_a_study(study):
+    method, step = blocks("extending.md", "python")
+    script = f"""
+import napari_vib as vib
+from napari_vib.registration import METHODS
+exec({method!r}, module := {{"__package__": "napari_vib.registration.methods"}})
+METHODS["shift"] = module["METHOD"]
+from napari_vib.protocol import STEPS, set_parameter
+exec({step!r}, module := {{"__package__": "napari_vib.protocol.steps"}})
+STEPS.append(module["STEP"])
+study = vib.Study.open({str(study.folder)!r})
+set_parameter(study, "register.compare", "shift")
+set_parameter(study, "project.channel", "2")
+assert vib.run(study).up_to_date
+"""
+    subprocess.run([sys.executable, "-c", script], check=True)
+    assert read(study.layout.results / "projections" / "a.tif").data.max() > 100
+    assert "shift" in study.layout.fits.read_text()

@@ -215,3 +215,33 @@ def test_a_huge_claim_is_refused_under_a_memory_cap(tmp_path):
         )
         assert done.returncode == 1 and done.stderr.count("\n") == 1 and "memory" not in done.stderr
     assert sorted(path.name for path in tmp_path.iterdir()) == list(HUGE)
+
+
+def test_only_a_store_of_our_own_is_replaced_and_a_cut_one_is_refused(tmp_path, cli):
+    store, stack = tmp_path / "a.zarr", vib.Stack(0 * DATA, Grid(DATA.shape[1:]))
+    for path in (store, store, store / "labels" / "b.zarr"):
+        vib.write(path, stack)
+    assert "is an input" in cli("convert", store / "labels" / "b.zarr", store)[2]
+    with pytest.raises(VibError, match="never replaced"):
+        vib.write(store, stack)
+    (store / "0" / "1" / "0" / "0" / "0").unlink()
+    with pytest.raises(VibError, match="chunks are missing"):
+        vib.read(store)
+
+
+@pytest.mark.parametrize("compression", [None, "zlib"])
+def test_an_ome_tiff_that_spans_two_files(tmp_path, compression, cli):
+    pixels = 'DimensionOrder="XYZCT" Type="uint8" SizeX="8" SizeY="6" SizeZ="11" SizeC="1" SizeT="1"'
+    place = '<TiffData PlaneCount="11"><UUID FileName="{0}.ome.tif">urn:uuid:{0}</UUID></TiffData>'
+    images = "".join(f"<Image><Pixels {pixels}>{place.format(name)}</Pixels></Image>" for name in "ab")
+    for name, data in zip("ab", DATA, strict=True):
+        schema = "http://www.openmicroscopy.org/Schemas/OME/2016-06"
+        xml = f'<OME xmlns="{schema}" UUID="urn:uuid:{name}">{images}</OME>'
+        tifffile.imwrite(
+            tmp_path / f"{name}.ome.tif", data, description=xml, metadata=None, compression=compression
+        )
+    Image.new("L", (8, 6)).save(tmp_path / "MAX_a.jpg")
+    assert np.array_equal(vib.read(tmp_path / "a.ome.tif#series2").data[0], DATA[1])
+    assert "is an input" in cli("convert", tmp_path / "a.ome.tif#series1", tmp_path / "b.ome.tif")[2]
+    study = vib.Study(folder=tmp_path / "study")
+    assert [one.name for one in vib.add_files(study, [tmp_path])] == ["a series 1", "a series 2"]

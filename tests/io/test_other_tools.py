@@ -50,7 +50,7 @@ def test_itk_applies_an_exported_transform_as_we_do(brain, atlas, tmp_path, cli,
     assert np.abs(found - transform.source.to_index(transform.inverse()(points))).max() < 0.05
 
 
-def registration(folder, version, rng, warp):
+def registration(folder, version, rng, warp, role="floating"):
     def numbers(values):
         return " ".join(map(str, np.ravel(values)))
 
@@ -68,7 +68,7 @@ def registration(folder, version, rng, warp):
     spline += f"coefficients {lines}\n}}\n"
     folder.mkdir()
     (folder / "registration").write_text(
-        f"! TYPEDSTREAM {version}\n\nregistration {{\n{affine}{spline * warp}}}\n"
+        f'! TYPEDSTREAM {version}\n\nregistration {{\n{role}_study "a"\n{affine}{spline * warp}}}\n'
     )
     (folder / "studylist").write_text("! TYPEDSTREAM 1.1\n")
     return folder
@@ -76,9 +76,10 @@ def registration(folder, version, rng, warp):
 
 @needs_cmtk
 @pytest.mark.parametrize(("version", "warp"), [("1.1", False), ("2.4", False), ("2.4", True)])
-def test_cmtks_registrations_move_points_as_there(tmp_path, version, warp):
+@pytest.mark.parametrize("role", ["floating", "model"])
+def test_cmtks_registrations_move_points_as_there(tmp_path, version, warp, role):
     rng = np.random.default_rng(0)
-    folder, points = registration(tmp_path / "a.list", version, rng, warp), rng.uniform(1, 27, (20, 3))
+    folder, points = registration(tmp_path / "a.list", version, rng, warp, role), rng.uniform(1, 27, (20, 3))
     moved = cmtk("streamxform", "--", folder, text="\n".join(" ".join(map(str, at)) for at in points))
     expected = np.array(moved.split(), float).reshape(-1, 3)
     assert vib.read_transform(folder).inverse()(points[:, ::-1])[:, ::-1] == pytest.approx(expected, abs=0.01)

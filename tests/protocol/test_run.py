@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from helpers import dice, rows_of
+from helpers import dice, results, rows_of
 
 import napari_vib as vib
 from napari_vib import Study, VibError, progress
@@ -16,10 +16,6 @@ def ran(study, **options):
     jobs = []
     vib.run(Study.open(study.folder), finished=lambda job, state: jobs.append(job.key), **options)
     return jobs
-
-
-def results(study):
-    return {path.name: path.read_bytes() for path in study.layout.results.rglob("*") if path.is_file()}
 
 
 def test_a_run_gives_labels_averages_volumes_and_a_report(study, stacks):
@@ -42,7 +38,7 @@ def test_a_run_gives_labels_averages_volumes_and_a_report(study, stacks):
         (truth.data == 1).sum() * truth.grid.voxel_volume, 0.05
     )
     report = layout.report.read_text("utf-8")
-    assert report.count("data:image/jpeg") >= 16 and "<script>" not in report and "http" not in report
+    assert report.count("data:image/jpeg") >= 16 and "<script>" not in report and "://" not in report
 
 
 def test_only_what_changed_is_computed_again(study, stacks, tmp_path):
@@ -55,7 +51,7 @@ def test_only_what_changed_is_computed_again(study, stacks, tmp_path):
         edited.brains[0].group = "mutant"
     assert {task for task, _ in ran(study)} == {
         "average-of-mutant",
-        "average-of-mutant-labels",
+        "average-labels-of-mutant",
         "measure-tables",
         "measure-catalogue",
         "measure-report",
@@ -73,7 +69,7 @@ def test_only_what_changed_is_computed_again(study, stacks, tmp_path):
 
 
 def test_one_step_runs_with_what_it_needs(study):
-    assert ran(study, only="label") == [
+    assert ran(study, only="label", jobs=1) == [
         (task, brain) for brain in "ab" for task in ("register-warp", "label")
     ]
 
@@ -155,7 +151,7 @@ def test_after_a_cancel_and_a_full_disk_the_next_run_gives_the_same_bytes(study,
     ran(twin)
 
     def cancel(fraction, activity):
-        if activity == "Registering b":
+        if activity.startswith("Labelling"):
             raise progress.Cancelled
 
     with pytest.raises(progress.Cancelled), progress.watch(cancel):

@@ -83,7 +83,7 @@ def test_a_reviewed_brain_is_saved_and_helps_the_others(dock, viewer, study, qtb
     assert "not reviewed yet" in study.layout.report.read_text("utf-8")
     click(dock.tabs["review"])
     click_row(dock.table, 0)
-    assert "to review" in dock.table.item(0, 2).text()
+    assert "to review" in dock.table.model().index(0, 2).data()
     click(dock.pages["review"].review)
     dock.settle()
     _, auto = open_dock(viewer, "Auto-segment")
@@ -94,7 +94,7 @@ def test_a_reviewed_brain_is_saved_and_helps_the_others(dock, viewer, study, qtb
     dock.wizard.end()
     dock.settle()
     assert (
-        dock.table.item(0, 2).text() == "approved"
+        dock.table.model().index(0, 2).data() == "approved"
         and "labels of a" in vib.status(study).brains["b"]["label"].reason
     )
     assert vib.run(study).up_to_date

@@ -9,7 +9,7 @@ import napari_vib as vib
 
 def states(dock):
     dock.settle()
-    return [dock.table.item(row, 2).text() for row in range(dock.table.rowCount())]
+    return [dock.table.model().index(row, 2).data() for row in range(dock.table.model().rowCount())]
 
 
 def layer_names(dock, viewer):

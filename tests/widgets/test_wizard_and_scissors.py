@@ -78,7 +78,7 @@ def test_scissors_cut_through_the_stack_and_can_be_undone(dock, viewer, study, s
     dock.settle()
     cut, whole = study.read_stack(study.brains[0]).data, study.brains[0].read().data
     assert not cut[:, :, 41:61, 41:61].any() and np.array_equal(cut[:, :, :37], whole[:, :, :37])
-    assert (stacks / "a.tif").read_bytes() == before and dock.table.item(0, 2).text() == "cut"
+    assert (stacks / "a.tif").read_bytes() == before and dock.table.model().index(0, 2).data() == "cut"
     hand.keys("Ctrl+Z")
     assert np.array_equal(study.read_stack(study.brains[0]).data, whole)
     click(dock.next)

@@ -201,19 +201,31 @@ def standard(
     print(f"{built.template.stack}: from {len(built.brains)} brains; the most typical is {built.typical}")
 
 
-def run(study: Path) -> None:
+def run(
+    study: Path,
+    scheduler: Annotated[
+        str | None, Option(metavar="ADDRESS", help="A Dask scheduler, whose workers do the work.")
+    ] = None,
+    jobs: Annotated[
+        int | None, Option(min=1, help="The most at once. By default, as cores and memory allow.")
+    ] = None,
+) -> None:
     """Label, register, average and measure whatever is out of date."""
     from ..protocol import Study
 
-    _run(Study.open(study))
+    _run(Study.open(study), scheduler=scheduler, jobs=jobs)
 
 
 def status(study: Path, as_json: AsJson = False) -> None:
     """Show each brain's state."""
     from .. import protocol
+    from ..protocol.jobs import Plan
 
     opened = protocol.Study.open(study)
-    found = protocol.status(opened)
+    plan = Plan(opened)
+    found = protocol.status(opened, plan=plan)
+    due = [job for step in protocol.STEPS for job in plan.jobs(step) if found.of_job(job).stage != "done"]
+    foreseen = protocol.preflight(plan, due) if due else []
 
     def plain(states: dict[str, "State"]) -> dict[str, Any]:
         return {
@@ -226,7 +238,16 @@ def status(study: Path, as_json: AsJson = False) -> None:
             {"name": one.name, "group": one.group, "steps": plain(found.brains[one.name])}
             for one in opened.brains
         ]
-        print(json.dumps({"up_to_date": found.up_to_date, "brains": brains, "results": plain(found.shared)}))
+        print(
+            json.dumps(
+                {
+                    "up_to_date": found.up_to_date,
+                    "brains": brains,
+                    "results": plain(found.shared),
+                    "obstacles": foreseen,
+                }
+            )
+        )
         return
     steps = [step.name for step in protocol.STEPS]
     rows = {"": {step: step for step in steps}}
@@ -235,20 +256,29 @@ def status(study: Path, as_json: AsJson = False) -> None:
     width = max(map(len, rows))
     for name, cells in rows.items():
         print(f"{name:{width}}  " + "".join(f"{cells.get(step, '-'):16}" for step in steps).rstrip())
-    for name, states in found.brains.items():
+    for name, states in (*found.brains.items(), ("(all brains)", found.shared)):
         if stale := [state.reason for state in states.values() if state.stage == "stale"]:
             print(f"{name}: {stale[0]}")
-    print(*found.problems, sep="\n", end="\n" * bool(found.problems))
+    for problem in dict.fromkeys([*found.problems, *foreseen]):
+        print(problem)
 
 
-def _run(study: "Study") -> None:
+def _run(study: "Study", **options: Any) -> None:
     from .. import protocol
 
     def tell(job: "Job", state: "State") -> None:
         print(f"{job.activity}: {state.summary}", flush=True)
 
+    def foresee(problems: list[str]) -> None:
+        print(
+            "These will fail. The rest is run; to repair them first, press Ctrl+C.",
+            *problems,
+            sep="\n  ",
+            flush=True,
+        )
+
     with progress_bar("Checking the study"):
-        found = protocol.run(study, finished=tell)
+        found = protocol.run(study, foreseen=foresee, finished=tell, **options)
     if found.jobs["measure-report", None].stage == "done":
         print(f"The report is {study.layout.report}")
     for caution in found.cautions:

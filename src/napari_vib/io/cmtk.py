@@ -43,6 +43,8 @@ def read_cmtk(path: Path, floating: Grid | None = None, reference: Grid | None =
             if block.values or not warp.values
             else np.eye(4)
         )
+        if "model_study" in root.values and not warp.values:  # early versions stored the inverse
+            matrix = np.linalg.inv(matrix)
         parts: list[Affine | Displacement] = [
             *([_spline(warp, matrix)] if warp.values else []),
             Affine(reverse_axes(matrix)),

@@ -11,6 +11,7 @@ from ..errors import VibError
 from ..model import Grid
 from ..model.grid import IDENTITY
 
+MARK_OF_LABELS = "Segmentation_MasterRepresentation"
 LABELS_ENDING = re.compile(r"(^|[ ._-]+)(labels?|seg|segmentation)$", re.IGNORECASE)
 
 # Between z, y, x and the x, y, z of files, for 4 × 4 matrices; it is its own inverse.
@@ -47,7 +48,7 @@ class Header:
 
     @property
     def holds_labels(self) -> bool:
-        return "Segmentation_MasterRepresentation" in self.fields or "Segment0_ID" in self.fields
+        return MARK_OF_LABELS in self.fields or "Segment0_ID" in self.fields
 
 
 def reverse_axes(matrix: np.ndarray) -> np.ndarray:

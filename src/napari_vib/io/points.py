@@ -45,7 +45,11 @@ def landmark_sets(path: Path) -> list[dict[str, np.ndarray]]:
     if not _is_landmark_file(path):
         table = read_table(path, _AXES | {"name": ["name", "landmark", "label"]}, optional=["name"])
         column = table.columns.get("name")
-        names = None if column is None else [row[column].strip() for row in table.rows.values()]
+        names = (
+            None
+            if column is None
+            else ["".join(filter(str.isprintable, row[column])).strip() for row in table.rows.values()]
+        )
         return [_named(_table_points(table, path), names, path)]
     with reading(path, "a file of landmarks"):
         if path.suffix.lower() == ".points":  # Fiji's Name Landmarks and Register
@@ -58,6 +62,8 @@ def landmark_sets(path: Path) -> list[dict[str, np.ndarray]]:
 def _named(points: np.ndarray, names: list[str] | None, path: Path) -> dict[str, np.ndarray]:
     if not len(points) or not np.isfinite(points).all():
         raise VibError(f"{path} holds no points, or some that are no numbers. Export it again.")
+    if names and names[-1].casefold() in ("total", "sum", "mean", "average"):
+        raise VibError(f"{path} ends in a row '{names[-1]}', which is no landmark. Remove it.")
     names = names or [str(number + 1) for number in range(len(points))]
     if twice := [name for name, count in Counter(map(name_key, names)).items() if count > 1]:
         raise VibError(f"{path} has two landmarks named '{twice[0]}'. Rename or remove one.")

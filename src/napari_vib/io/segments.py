@@ -14,6 +14,7 @@ from ..errors import VibError
 from ..model import LabelField, Neuropil, Neuropils, Provenance, Source
 from ..model.neuropils import name_key
 from ..model.review import Decision, Stretch
+from .header import MARK_OF_LABELS
 
 _AXES, _REVIEW = "zyx", "Segmentation_VibReview"
 _quote = partial(quote, safe=" ")  # tags are divided by | and :
@@ -49,7 +50,7 @@ def to_fields(labels: LabelField) -> dict[str, str]:
 
 def numbered(segments: Iterable[dict[str, str]]) -> dict[str, str]:
     """As fields. A segment has a `LabelValue`, and perhaps a `Name`, a `Color` from 0 to 1 and `Tags`."""
-    fields = {"Segmentation_MasterRepresentation": "Binary labelmap"}
+    fields = {MARK_OF_LABELS: "Binary labelmap"}
     for index, segment in enumerate(segments):
         fields |= {f"Segment{index}_{key}": text for key, text in (segment | {"Layer": "0"}).items()}
     return fields

@@ -70,7 +70,9 @@ def stacks_in(path: Path) -> dict[Path, str]:
         times = [0] if address.time or header.time_points == 1 else range(1, header.time_points + 1)
         for time in times:
             name = names[series - 1] or f"series {series}" if series else address.file.name
-            found[choosing(own, time=time)] = name + f", time {time}" * bool(time) + f": {header.grid}"
+            found[choosing(own, time=time)] = (
+                name + f", time {time}" * bool(time) + f": {header.obstacle or header.grid}"
+            )
     return found
 
 
@@ -107,14 +109,14 @@ def describe(path: PathLike, *, voxel_size: VoxelSize = None, flip_z: bool = Fal
 
 
 def files_of(path: Path) -> list[Path]:
-    """All that hold it: a folder's files, or a detached header and its data."""
+    """All that hold it: a folder's files, or a header and the others that it names."""
     path = file_of(path)
     if path.is_dir():
         return sorted(filter(Path.is_file, path.rglob("*") if formats.is_zarr(path) else path.glob("[!.]*")))
-    if not path.name.lower().endswith(".nhdr"):
+    if not path.name.lower().endswith((".nhdr", ".ome.tif", ".ome.tiff")):
         return [path]
     with reading(path, "a stack"):
-        return [path, formats.reader_of(path).data_file(path)]
+        return [path, *sorted(set(formats.reader_of(path).data_files(path)) - {path})]
 
 
 def read(path: PathLike, *, names: Neuropils | None = None, **options: Any) -> Stack | LabelField:
@@ -187,16 +189,22 @@ def sources(path: Path) -> set[Source]:
 
 def refuse_overwriting(output: Path, inputs: Iterable[Path | None]) -> None:
     for path in (part for given in inputs if given for part in (file_of(given), *files_of(given))):
-        if output.exists() and path.exists() and output.samefile(path):
+        if (
+            output.exists()
+            and path.exists()
+            and (output.samefile(path) or (output.is_dir() and output.resolve() in path.resolve().parents))
+        ):
             raise VibError(f"{output} is an input, and inputs are never overwritten. Choose another name.")
 
 
 def check_output(path: Path, inputs: Iterable[Path | None] = ()) -> None:
     """Refuse a bad name for a stack or labels before any long work."""
     refuse_overwriting(path, inputs)
-    formats.writer_of(path)
-    if path.is_dir() and not formats.is_zarr(path):
-        raise VibError(f"{path} is a folder of other files. Choose another name.")
+    writer = formats.writer_of(path)
+    if path.is_dir() and not (hasattr(writer, "is_own") and writer.is_own(path)):
+        raise VibError(
+            f"{path} is a folder with other data in it, which is never replaced. Choose another name."
+        )
 
 
 def is_sealed(path: Path) -> bool:

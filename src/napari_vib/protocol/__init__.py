@@ -17,7 +17,7 @@ from .intake import (
     take_table,
 )
 from .overview import Status, status
-from .runner import run
+from .running import preflight, run
 from .standards import make_standard
 from .steps import STEPS, set_parameter
 from .study import Brain, Recording, Study
@@ -40,6 +40,7 @@ __all__ = [
     "create_study",
     "export_labels",
     "make_standard",
+    "preflight",
     "read_columns",
     "remove_brains",
     "run",

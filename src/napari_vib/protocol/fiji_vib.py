@@ -10,6 +10,7 @@ from ..io.files import reading
 from .study import Recording, Study
 
 _OPTIONS = "options.config"
+_DERIVED = re.compile(r"images_|resampled|warped|output")  # Fiji's copies, under the stacks' own names
 _METHODS = {
     "VIBcenterTransformation": "center",
     "VIBlabelSurfaceTransformation": "surface",
@@ -42,6 +43,10 @@ def import_vib(study: Study, folder: Path) -> dict[Path, Path | None]:
             for name in re.split(r",(?=/|\\\\|[A-Za-z]:)", options.get("fileGroup", ""))
             if name.strip(", ")
         ]
+    if twice := [stack for stack in stacks if stacks.count(stack) > 1]:
+        raise VibError(
+            f"{folder / _OPTIONS} lists two stacks named {twice[0].name}. Correct their paths there."
+        )
     if not stacks:
         raise VibError(f"{folder / _OPTIONS} lists no stacks. Add the stacks themselves.")
     is_new = not study.brains
@@ -78,11 +83,12 @@ def _found(stored: str, folder: Path) -> Path:
     moved = next(filter(Path.exists, near), None)
     if moved and (moved.is_relative_to(folder) or not Path(stored).exists()):
         return moved
-    return (
-        Path(stored)
-        if Path(stored).exists()
-        else next(folder.rglob(glob.escape(parts[-1])), folder / parts[-1])
+    if Path(stored).exists():
+        return Path(stored)
+    inside = (
+        path for path in sorted(folder.rglob(glob.escape(parts[-1]))) if not _DERIVED.match(path.parent.name)
     )
+    return next(inside, folder / parts[-1])
 
 
 def _labels(stack: Path, folder: Path) -> Path | None:

@@ -1,12 +1,12 @@
 """Making a study, and taking files into it."""
 
-from collections.abc import Collection, Iterable, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from itertools import count
 from pathlib import Path
 from typing import Any
 
-from .. import io, templates
+from .. import io, progress, templates
 from ..editing.keeping import Keeper
 from ..errors import VibError
 from ..io.address import Address, choosing
@@ -159,6 +159,8 @@ def set_columns(brain: Brain, columns: Mapping[str, str]) -> None:
 def read_columns(study: Study, table: PathLike) -> None:
     """From a table with a row per brain, named by its name or its file, and any other columns."""
     found = read_table(Path(table), {"brain": _BRAIN_HEADINGS})
+    if not found.rows:
+        raise VibError(f"{table} has no row below its headings. Add one for each brain.")
     at = found.columns["brain"]
     known: dict[str, list[Brain]] = {}
     for brain in study.brains:
@@ -169,7 +171,7 @@ def read_columns(study: Study, table: PathLike) -> None:
         brains = known.get(row[at].strip().casefold(), [])
         if len(brains) != 1:
             raise VibError(
-                f"{table}, line {line}: '{row[at]}' names no one brain. Use a name that the study lists."
+                f"{table}, line {line}: {row[at]!r} names no one brain. Use a name that the study lists."
             )
         if found.rows[seen.setdefault(brains[0].name, line)] != row:
             raise VibError(
@@ -223,10 +225,10 @@ def remove_brains(study: Study, names: Collection[str]) -> None:
     study.removed += [brain for brain in gone if _has_work(study, brain.name)]
 
 
-def obstacles(study: Study) -> dict[str, str]:
+def obstacles(study: Study, brains: Sequence[Brain] | None = None) -> dict[str, str]:
     """By brain, what its file's header already shows will stop it."""
     found = {}
-    for brain in study.brains:
+    for brain in progress.each(study.brains if brains is None else brains):
         try:
             header = io.describe(brain.stack, **brain.options)
             io.require_one_stack(brain.stack, header)
@@ -247,9 +249,18 @@ def files_in(paths: Iterable[PathLike]) -> Iterator[Path]:
         if not path.is_dir() or io.is_volume(path):
             yield from _series_in(path)
         elif inside := sorted(file for file in path.iterdir() if file.name[0] != "." and io.is_volume(file)):
-            yield from (series for file in inside for series in _series_in(file))
+            yield from (series for file in _stacks_among(inside) for series in _series_in(file))
         elif not vib_folder(path):
             raise VibError(f"{path} holds no stack of a known format. Choose the folder with the stacks.")
+
+
+def _stacks_among(files: list[Path]) -> Iterator[Path]:
+    """Without snapshots, and without the further files of a stack that spans several."""
+    taken = {file for file in files if file.suffix.lower() in (".png", ".jpg", ".jpeg")}
+    for file in (file for file in files if file not in taken):
+        yield file
+        with suppress(VibError):
+            taken.update(io.files_of(file))
 
 
 def _series_in(path: Path) -> list[Path]:

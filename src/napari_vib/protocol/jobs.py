@@ -11,6 +11,7 @@ from pydantic import ValidationError
 from ..errors import VibError
 from .study import Entry, Study, explain
 
+Key = tuple[str, str | None]
 T = TypeVar("T")
 P = TypeVar("P", bound=Entry)
 
@@ -51,12 +52,14 @@ class Job:
     Attributes
     ----------
     work
-        Computes and writes the result. It is given a function that tells any earlier job's state.
+        Computes and writes the result. It is given a function that tells the state of those it builds on.
     inputs, settings
         The user's files by their role, and everything else that matters. Raise `version` in the settings
         when the algorithm's results change.
     needs, gathers
         Earlier jobs. It fails with any that it needs, and does without those that it only gathers.
+    obstacle
+        Why it is bound to fail, if that is known beforehand.
     """
 
     task: str
@@ -67,9 +70,14 @@ class Job:
     settings: Mapping[str, Any] = field(default_factory=dict)
     needs: Sequence["Job"] = ()
     gathers: Sequence["Job"] = ()
+    obstacle: str = ""
 
     @property
-    def key(self) -> tuple[str, str | None]:
+    def earlier(self) -> tuple["Job", ...]:
+        return (*self.needs, *self.gathers)
+
+    @property
+    def key(self) -> Key:
         return self.task, self.brain
 
     @property

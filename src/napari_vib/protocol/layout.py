@@ -1,9 +1,13 @@
 """The name of every file in a study's folder."""
 
+import os
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 
+from ..errors import VibError
 from ..io.files import file_name
 
 
@@ -58,7 +62,7 @@ class Layout:
         """What the scissors have cut away."""
         return self.folder / "masks" / f"{file_name(brain)}.nrrd"
 
-    @property
+    @cached_property
     def results(self) -> Path:
         return self.folder / "results"
 
@@ -116,7 +120,7 @@ class Layout:
     def report(self) -> Path:
         return self.results / "report.html"
 
-    @property
+    @cached_property
     def records(self) -> Path:
         """What was computed from what. Without it, everything is computed again."""
         return self.folder / "records"
@@ -133,4 +137,21 @@ class Layout:
         return self.records / "digests.json"
 
     def lock(self, purpose: str) -> Path:
-        return self.records / f"{purpose}.lock"
+        return self.records / "locks" / f"{purpose}.lock"
+
+    def log(self, run: str) -> Path:
+        return self.folder / "logs" / f"{run}.jsonl"
+
+    def refuse_links(self) -> None:
+        """Through a link in a colleague's study, results would be written outside it."""
+        pending = [
+            self.folder / name for name in ("labels", "masks", "standards", "results", "records", "logs")
+        ]
+        while pending:
+            if not (path := pending.pop()).resolve().is_relative_to(self.folder.resolve()):
+                raise VibError(
+                    f"{path} is a link that leads out of the study. Put what it points to in its place."
+                )
+            if path.is_dir() and not path.is_symlink():
+                with suppress(OSError), os.scandir(path) as entries:
+                    pending += [Path(entry) for entry in entries if entry.is_symlink() or entry.is_dir()]

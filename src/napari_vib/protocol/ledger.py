@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import re
 from collections.abc import Iterable
 from contextlib import suppress
 from itertools import takewhile
@@ -13,8 +14,10 @@ from pydantic import BaseModel
 from ..errors import FitFailed, VibError
 from ..io.files import require_file, write_text, writing
 from .digests import Digests
-from .jobs import Job, Result, Stage, State
+from .jobs import Job, Key, Result, Stage, State
 from .layout import Layout
+
+_WRITTEN = re.compile(r"(results|records)(/(?![. ]+(/|$))[^/\\:\0]+)+")
 
 
 class Failure(BaseModel):
@@ -37,8 +40,10 @@ class Ledger:
 
     def __init__(self, layout: Layout) -> None:
         self.layout, self.digests = layout, Digests(layout.digests)
-        self._states: dict[tuple[str, str | None], State] = {}
-        self._records: dict[tuple[str, str | None], Record] = {}
+        self._states: dict[Key, State] = {}
+        self._records: dict[Key, Record] = {}
+        self._present: set[Path] = set()
+        self._unrecorded: set[Key] = set()
 
     def state(self, job: Job) -> State:
         if job.key not in self._states:
@@ -47,6 +52,20 @@ class Ledger:
             except VibError as error:
                 self._states[job.key] = State(Stage.FAILED, str(error))
         return self._states[job.key]
+
+    def renewed(self) -> "Ledger":
+        """It looks at the files again, but keeps the failures that a full disk could not record."""
+        self._states = {key: state for key, state in self._states.items() if key in self._unrecorded}
+        self._records.clear()
+        self._present.clear()
+        self.digests.forget()
+        return self
+
+    def read_again(self, job: Job) -> None:
+        """Another run may have done it meanwhile, and the user may have changed its inputs."""
+        self._records.pop(job.key, None)
+        self._present.clear()
+        self.digests.forget()
 
     def is_due(self, job: Job) -> bool:
         """Whether to run it now that the jobs before it have had their turn."""
@@ -64,7 +83,15 @@ class Ledger:
         return self._files(self._load((task, brain))).get(path, "") == self._digest(path)
 
     def succeed(self, job: Job, basis: dict[str, Any], result: Result) -> None:
-        self._remove(set(self._files(self._load(job.key))) - set(result.files))
+        self.digests.forget()
+        dropped = {
+            path: digest
+            for path, digest in self._files(self._load(job.key)).items()
+            if path not in result.files
+        }
+        self._remove(
+            {path for path, digest in dropped.items() if self._digest(path) == digest}
+        )  # unless rewritten
         files = {
             path.relative_to(self.layout.folder).as_posix(): self.digests.of(path) for path in result.files
         }
@@ -74,16 +101,23 @@ class Ledger:
     def fail(self, job: Job, basis: dict[str, Any], error: VibError) -> None:
         self._states[job.key] = State(Stage.FAILED, str(error))
         failure = Failure(basis=basis, message=str(error), final=isinstance(error, FitFailed))
+        self._unrecorded.add(job.key)
         with suppress(VibError):  # on a full disk, this run still knows
             if failure.final:
                 self._discard(job)
             self._store(job, self._load(job.key).model_copy(update={"failure": failure}))
+            if self._judge(job).stage == Stage.FAILED:
+                self._unrecorded.remove(job.key)
 
     def withdraw_all_but(self, jobs: Iterable[Job]) -> None:
         """Remove shared results that no job keeps up to date any more, such as a renamed group's average."""
         listed = {self.layout.record(*job.key) for job in jobs if job.brain is None} | {self.layout.digests}
         for path in set(self.layout.records.glob("*.json")) - listed:
-            self._remove({*self._files(self._load((path.stem, None)))})
+            self._remove(files := {*self._files(self._load((path.stem, None)))})
+            for file in files:
+                with suppress(OSError):  # each only if it is empty
+                    for folder in takewhile(lambda one: one.parent != self.layout.folder, file.parents):
+                        folder.rmdir()
             self._remove({path})
 
     def _judge(self, job: Job) -> State:
@@ -91,13 +125,19 @@ class Ledger:
             if self.state(need).stage == Stage.FAILED:
                 return self.state(need)
         record = self._load(job.key)
-        for path in filter(None, job.inputs.values()):
-            require_file(path, "a file")
+        for path in job.inputs.values():
+            if path and path not in self._present:
+                require_file(path, "a file")
+                self._present.add(path)
         if record.basis is None and record.failure is None:
             return State(Stage.WAITING)
-        for earlier in (*job.needs, *job.gathers):
+        for earlier in job.earlier:
             if self.state(earlier).stage in (Stage.WAITING, Stage.STALE):
-                return State(Stage.STALE, self.state(earlier).reason or "an earlier step has not run")
+                return State(
+                    Stage.STALE,
+                    self.state(earlier).reason
+                    or f"{earlier.activity.lower()[:1]}{earlier.activity[1:]} is still to do",
+                )
         basis = self.basis(job)
         if basis == record.basis and all(
             self._digest(p) == digest for p, digest in self._files(record).items()
@@ -106,17 +146,14 @@ class Ledger:
         if record.failure and record.failure.basis == basis:
             return State(Stage.FAILED, record.failure.message)
         before = record.basis or (record.failure.basis if record.failure else {})
-        changed = [part.replace("_", " ") for part in basis | before if basis.get(part) != before.get(part)]
-        return State(
-            Stage.STALE, f"{', '.join(changed)} changed" if changed else "its result was changed or removed"
-        )
+        return State(Stage.STALE, _changes(before, basis) or "its result was changed or removed")
 
     def basis(self, job: Job) -> dict[str, Any]:
         """Contents and settings, and no path, so that a study can move."""
         basis = {role: self.digests.of(path) for role, path in job.inputs.items() if path} | dict(
             job.settings
         )
-        if earlier := (*job.needs, *job.gathers):
+        if earlier := job.earlier:
             basis["earlier results"] = [(*one.key, self._outcome(one)) for one in earlier]
         return json.loads(json.dumps(basis))
 
@@ -139,10 +176,10 @@ class Ledger:
 
     def _files(self, record: Record) -> dict[Path, str]:
         """Only where steps write: a record from elsewhere must not get other files removed."""
-        places = self.layout.results.resolve(), self.layout.records.resolve()
-        paths = {self.layout.folder / name: digest for name, digest in record.files.items()}
         return {
-            path: digest for path, digest in paths.items() if any(map(path.resolve().is_relative_to, places))
+            self.layout.folder / name: digest
+            for name, digest in record.files.items()
+            if _WRITTEN.fullmatch(name)
         }
 
     def _digest(self, path: Path) -> str | None:
@@ -154,11 +191,8 @@ class Ledger:
         for path in paths:
             with writing(path):
                 path.unlink(missing_ok=True)
-            with suppress(OSError):  # each only if it is empty
-                for folder in takewhile(lambda one: one.parent != self.layout.folder, path.parents):
-                    folder.rmdir()
 
-    def _load(self, key: tuple[str, str | None]) -> Record:
+    def _load(self, key: Key) -> Record:
         if key not in self._records:
             self._records[key] = Record()
             with suppress(OSError, ValueError):
@@ -168,3 +202,21 @@ class Ledger:
     def _store(self, job: Job, record: Record) -> None:
         write_text(self.layout.record(*job.key), record.model_dump_json(indent=1))
         self._records[job.key] = record
+
+
+def _changes(before: dict[str, Any], now: dict[str, Any]) -> str:
+    parts = [part for part in now | before if now.get(part) != before.get(part)]
+    if parts == ["earlier results"]:
+        old, new = (
+            {(task, brain): outcome for task, brain, outcome in one.get(parts[0], ())}
+            for one in (before, now)
+        )
+        names = list(dict.fromkeys(key[1] for key in new | old if new.get(key) != old.get(key) and key[1]))
+        if names:
+            return (
+                f"the results of {', '.join(names[:3])}"
+                + f" and {len(names) - 3} more" * (len(names) > 3)
+                + " changed"
+            )
+    words = ["the algorithm" if part == "version" else part.replace("_", " ") for part in parts]
+    return f"{', '.join(words)} changed" if words else ""

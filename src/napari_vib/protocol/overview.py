@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 
-from .jobs import Job, Plan, Stage, State
+from .jobs import Job, Key, Plan, Stage, State
 from .ledger import Ledger
 from .steps import STEPS
 from .study import Study
@@ -17,7 +17,7 @@ class Status:
 
     brains: dict[str, dict[str, State]]
     shared: dict[str, State]
-    jobs: dict[tuple[str, str | None], State] = field(default_factory=dict)
+    jobs: dict[Key, State] = field(default_factory=dict)
 
     def of_job(self, job: Job) -> State:
         return self.jobs.get(job.key, State(Stage.WAITING))
@@ -60,9 +60,9 @@ def worst(states: Iterable[State]) -> State:
     return min(states, key=lambda state: _WORST_FIRST.index(state.stage), default=State(Stage.WAITING))
 
 
-def status(study: Study, ledger: Ledger | None = None) -> Status:
+def status(study: Study, ledger: Ledger | None = None, plan: Plan | None = None) -> Status:
     """It computes and writes nothing."""
-    ledger, plan = ledger or Ledger(study.layout), Plan(study)
+    ledger, plan = ledger or Ledger(study.layout), plan or Plan(study)
     found = Status({brain.name: {} for brain in study.brains}, {})
     for step in STEPS:
         for job in plan.jobs(step):

@@ -12,7 +12,7 @@ from ..model import LabelField, Stack, Transform
 from ..segmentation import segment
 from .jobs import Stage
 from .ledger import Ledger
-from .runner import run
+from .running import run
 from .steps import label
 from .steps.fitting import POOR_FIT, Registration
 from .study import Brain, Recording, Study

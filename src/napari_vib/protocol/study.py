@@ -4,6 +4,7 @@ import tomllib
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import replace
+from functools import lru_cache
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -91,7 +92,7 @@ class Study(Entry):
 
     @property
     def layout(self) -> Layout:
-        return Layout(self.folder)
+        return _layout(self.folder)
 
     @property
     def reference(self) -> Recording:
@@ -224,6 +225,7 @@ class Study(Entry):
             )
         if version > FORMAT:
             raise VibError(f"{file} was saved by a newer napari-vib. Update napari-vib to open it.")
+        Layout(folder).refuse_links()
         locate = locator(folder, home, _stacks(stored.get("brains")))
         try:
             study = cls.model_validate(_with_paths(stored, locate) | {"folder": folder, "home": home})
@@ -260,12 +262,15 @@ class Study(Entry):
         """The study as it is on disk, saved afterwards, so that no one else's change is undone."""
         lock = cls.open(folder).layout.lock("study")
         with writing(lock):
-            lock.parent.mkdir(exist_ok=True)
+            lock.parent.mkdir(parents=True, exist_ok=True)
             held = FileLock(lock).acquire()
         with held:
             study = cls.open(folder)
             yield study
             study.save()
+
+
+_layout = lru_cache(8)(Layout)
 
 
 def explain(error: ValidationError) -> str:

@@ -1,7 +1,7 @@
 """Forms, made from parameter objects."""
 
 from collections.abc import Callable, Sequence
-from typing import Any, Generic, TypeVar, get_args, get_origin
+from typing import Annotated, Any, Generic, TypeVar, get_args, get_origin
 
 from magicgui.widgets import create_widget
 from pydantic import BaseModel
@@ -111,7 +111,8 @@ class Suggested(QComboBox):
 
 def _widget(name: str, field: Any) -> Any:
     if get_origin(field.annotation) is list:
-        return Several(get_args(get_args(field.annotation)[0]))
+        choices = get_args(field.annotation)[0]
+        return Several(get_args(get_args(choices)[0] if get_origin(choices) is Annotated else choices))
     if field.annotation is str:
         return Suggested()
     options: dict[str, Any] = {"text": field.title} if field.annotation is bool else {}

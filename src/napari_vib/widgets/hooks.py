@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+from napari.utils.notifications import show_warning
 from qtpy.QtWidgets import QApplication
 
 from .. import io, synthetic
@@ -51,7 +52,10 @@ def _read(name: str) -> list[LayerData]:
     large = io.file_of(path).stat().st_size > _OPENED_AT_ONCE
     if QApplication.instance() and (large or path.suffix.lower() == ".raw"):
         return [layer for own in chosen_stacks(None, path) for layer in _layers(own)] or [(None,)]  # type: ignore[list-item]
-    by_series = groupby(io.stacks_in(path), lambda own: Address.of(own).series)
+    stacks = io.stacks_in(path)
+    if (odd := [own for own in stacks if io.describe(own).obstacle]) and len(odd) < len(stacks):
+        show_warning(f"Left out of {path.name}, as no stacks: " + "; ".join(stacks.pop(own) for own in odd))
+    by_series = groupby(stacks, lambda own: Address.of(own).series)
     layers: list[LayerData] = []
     for _, times in by_series:
         layers += map(over_time, zip(*map(_layers, times), strict=True))

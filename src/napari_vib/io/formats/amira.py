@@ -9,7 +9,7 @@ import numpy as np
 from ...errors import VibError
 from ...model import Grid
 from ..address import Address
-from ..header import Header, recalled, turn_of
+from ..header import MARK_OF_LABELS, Header, recalled, turn_of
 from ..planes import Planes
 from .amira_streams import TYPES, AmiraFile, Stream, pack_runs
 from .amira_text import material_fields, material_lines
@@ -21,10 +21,9 @@ def read_header(address: Address) -> Header:
     stream = streams[address.series_index(len(streams))]
     if address.file.stat().st_size > file.head_bytes + 16:  # a head alone still tells its materials
         file.require_data(stream)
-    labelled = stream.name == "Labels" or (
-        stream.components == 1 and address.file.suffix.lower() == ".labels"
-    )
-    fields = material_fields(file.root) if labelled else {}
+    fields = material_fields(file.root)
+    if stream.name != "Labels":  # it is read as labels only if the user or its file's name says so
+        del fields[MARK_OF_LABELS]
     series = tuple(one.name for one in streams)
     return Header(
         _grid(file, stream), stream.dtype.newbyteorder("="), stream.components, series=series, fields=fields

@@ -33,7 +33,7 @@ def parse(text: str) -> Block:
     for token in (*_TOKEN.findall(text), "\n"):
         if token == "{":
             block = Block({}, [])
-            open_blocks[-1].children.append((words[-1] if words else lone, block))
+            open_blocks[-1].children.append((" ".join(words) or lone, block))
             open_blocks.append(block)
             words, lone = [], ""
             if len(open_blocks) > _DEEPEST:

@@ -70,14 +70,15 @@ def _scaling(head: Any) -> tuple[float, float]:
 def _grid(path: Path, slices: list[Any], shape: tuple[int, ...]) -> Grid:
     first = slices[0]
     placed = all(key in first for key in ("PixelSpacing", "ImagePositionPatient", "ImageOrientationPatient"))
-    if not placed or len(slices) < shape[0]:
+    between = float(first.get("SpacingBetweenSlices") or 0)
+    if not placed or (len(slices) < shape[0] and not (between and len(slices) == 1)):
         return Grid(shape, calibrated=False)
     across, down = np.reshape(first.ImageOrientationPatient, (2, 3)).astype(float)
     places = np.array([one.ImagePositionPatient for one in slices], float)
     steps = (
         np.diff(places, axis=0)
         if len(places) > 1
-        else np.cross(across, down)[None] * float(first.get("SliceThickness") or 1)
+        else np.cross(across, down)[None] * (between or float(first.get("SliceThickness") or 1))
     )
     step = steps.mean(axis=0)
     if np.abs(steps - step).max() >= 0.05 * np.linalg.norm(step):

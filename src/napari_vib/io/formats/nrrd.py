@@ -61,6 +61,10 @@ def read_voxels(address: Address, header: Header, channels: slice) -> np.ndarray
         return Planes(header, channels, {"T": address.time_index}).unpack(stream, header.dtype, sizes)
 
 
+def data_files(path: Path) -> list[Path]:
+    return [data_file(path)]
+
+
 def data_file(path: Path) -> Path:
     """The file that holds the voxels: another one, if the header is detached."""
     with path.open("rb") as file:

@@ -45,6 +45,10 @@ def read_header(address: Address) -> Header:
 def read_voxels(address: Address, header: Header, channels: slice) -> np.ndarray:
     _, scan, group = _chosen(address)
     array, planes, axes = _finest(group), scan.planes(address, header, channels), "".join(scan.sizes)
+    if (
+        "napari-vib" in group.attrs and array.nchunks_initialized < array.nchunks
+    ):  # others leave out empty ones
+        raise EOFError("some of its chunks are missing")
     # Whole chunks, in blocks that are small beside the result.
     block = [min(size, length) for size, length in zip(array.chunks, array.shape, strict=True)]
     block[-1] *= max(1, min(2**24, planes.data.size // 16) // math.prod(block))
@@ -61,6 +65,12 @@ def read_voxels(address: Address, header: Header, channels: slice) -> np.ndarray
     return planes.data
 
 
+def is_own(folder: Path) -> bool:
+    """Whether it holds one image that was written here, and nothing that was added since."""
+    alone = [path.name for path in folder.glob("[!.]*")] == ["0"]
+    return alone and (folder / ".zattrs").is_file() and b'"napari-vib"' in (folder / ".zattrs").read_bytes()
+
+
 def read_level(folder: Path) -> np.ndarray:
     return np.asarray(zarr.open_array(folder, mode="r")[...]).squeeze()
 
@@ -70,7 +80,12 @@ def write(folder: Path, name: str, data: np.ndarray, grid: Grid, fields: dict[st
     encoding: Any = {"name": "v2", "separator": "/"}
     chunks = tuple(map(min, _CHUNK, data.shape))
     array = group.create_array(
-        "0", shape=data.shape, chunks=chunks, dtype=data.dtype, chunk_key_encoding=encoding
+        "0",
+        shape=data.shape,
+        chunks=chunks,
+        dtype=data.dtype,
+        chunk_key_encoding=encoding,
+        config={"write_empty_chunks": True},
     )
     for z in progress.each(range(0, data.shape[1], chunks[1])):
         array[:, z : z + chunks[1]] = data[:, z : z + chunks[1]]

@@ -13,7 +13,9 @@ _GREY = {"1": "u1", "L": "u1", "LA": "u1", "I;16": "u2", "I;16B": "u2", "I": "i4
 
 def read_header(address: Address) -> Header:
     with Image.open(address.file) as image:
-        indexed = image.mode == "P" and LABELS_ENDING.search(address.file.stem)  # its palette only tints them
+        indexed = image.mode == "P" and any(
+            map(LABELS_ENDING.search, (address.file.stem, address.file.parent.name))
+        )  # its palette only tints them
         grey = "u1" if indexed else _GREY.get(image.mode)
         frames = getattr(image, "n_frames", 1) if image.format == "PNG" else 1
         grid = Grid((1, image.height, image.width), calibrated=False)

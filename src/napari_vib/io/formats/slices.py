@@ -1,6 +1,7 @@
 """A folder that holds one stack: numbered pictures, or DICOM files."""
 
 import re
+from contextlib import suppress
 from dataclasses import replace
 from itertools import product
 from pathlib import Path
@@ -15,21 +16,23 @@ from ..header import Header
 from ..planes import Planes
 from . import SUFFIXES, reader_of, suffix_of
 
-_AXIS_OF_WORD = {"c": "C", "ch": "C", "channel": "C", "t": "T", "time": "T"}
+_PICTURES = ("tiff", "picture")
+_AXIS_OF_WORD = {"w": "C", "c": "C", "ch": "C", "channel": "C", "t": "T", "time": "T"}
 
 
 def is_stack(folder: Path) -> bool:
     """Rather than a folder of stacks."""
-    files = _files(folder)
-    pictures = [file for file in files if SUFFIXES.get(suffix_of(file)) in ("tiff", "picture")]
-    try:
-        return bool(_dicom(files)) or (
-            len(pictures) > 1
-            and all(_header(file).grid.shape[0] == 1 for file in pictures[:3])
-            and bool(_numbered(folder))
+    files, kinds = _files(folder), _by_pattern(folder)
+    others = [file for file in files if SUFFIXES.get(suffix_of(file), "dicom") not in (*_PICTURES, "dicom")]
+    with suppress(VibError):
+        flat = (
+            not others
+            and kinds
+            and len(kinds[0]) > 1
+            and all(_header(one[0]).grid.shape[0] == 1 for one in kinds)
         )
-    except VibError as error:
-        return "lacks slice" in str(error)
+        return bool(flat or _dicom(files))
+    return False
 
 
 def read_header(address: Address) -> Header:
@@ -75,6 +78,14 @@ def _files(folder: Path) -> list[Path]:
     return sorted(path for path in folder.iterdir() if path.name[0] != "." and path.is_file())
 
 
+def _by_pattern(folder: Path) -> list[list[Path]]:
+    """The pictures whose names differ only by number, the most frequent first."""
+    found: dict[str, list[Path]] = {}
+    for path in (path for path in _files(folder) if SUFFIXES.get(suffix_of(path)) in _PICTURES):
+        found.setdefault(re.sub(r"\d+", "/", path.name.casefold()), []).append(path)
+    return sorted(found.values(), key=len, reverse=True)
+
+
 def _header(path: Path) -> Header:
     with reading(path, "a picture"):
         return reader_of(path).read_header(Address(path))
@@ -90,10 +101,10 @@ def _dicom(files: list[Path]) -> Path | None:
 
 def _numbered(folder: Path) -> tuple[dict[tuple[int, ...], Path], dict[str, int]]:
     """The pictures by time, channel and depth, and the number of each. `ch1` and `t1` mark the first two."""
-    files = [path for path in _files(folder) if SUFFIXES.get(suffix_of(path)) in ("tiff", "picture")]
-    parts = [re.split(r"(\d+)", path.name.casefold()) for path in files]
-    if len({tuple(one[::2]) for one in parts}) != 1:
+    files, *others = _by_pattern(folder) or [[]]
+    if not files or any(len(other) > 1 for other in others):  # a lone picture beside them is a snapshot
         raise VibError(f"{folder} holds no slices whose names differ only by number. Choose a stack's file.")
+    parts = [re.split(r"(\d+)", path.name.casefold()) for path in files]
     words, numbers = parts[0][::2], [tuple(map(int, one[1::2])) for one in parts]
     ranks: dict[str, tuple[int, dict[int, int]]] = {}
     for column, values in enumerate(sorted(set(values)) for values in zip(*numbers, strict=True)):

@@ -9,6 +9,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import replace
+from itertools import groupby
 from pathlib import Path
 from typing import Any, BinaryIO
 from xml.etree import ElementTree
@@ -28,7 +29,7 @@ from .microscopes import Scan, header_of, scans
 _reading = ContextVar("reading", default=False)
 logging.getLogger("tifffile").addFilter(lambda record: not _reading.get())
 
-_ROLES = {axis: axis for axis in "TCSZYXPM"} | {"I": "Z", "Q": "Z"}
+_ROLES = {"I": "Z", "Q": "Z"}
 _FIELDS_START = '{"Segment'
 
 
@@ -58,7 +59,7 @@ def read_voxels(address: Address, header: Header, channels: slice) -> np.ndarray
             "".join(scan.sizes),
             tuple(scan.sizes.values()),
         )
-        if series.dataoffset is not None:
+        if _is_contiguous(tiff, series):
             tiff.filehandle.seek(series.dataoffset)
             return planes.unpack(tiff.filehandle, series.dtype.newbyteorder(tiff.byteorder), scan.sizes)
         outer = next(count for count in range(len(shape)) if math.prod(shape[count:]) == series.keyframe.size)
@@ -70,6 +71,15 @@ def read_voxels(address: Address, header: Header, channels: slice) -> np.ndarray
                 if elsewhere:
                     page.parent.filehandle.close()
         return planes.data
+
+
+def data_files(path: Path) -> list[Path]:
+    """An OME-TIFF may span several."""
+    with tifffile.TiffFile(path) as tiff:
+        places = ElementTree.fromstring(tiff.ome_metadata or "<none/>").findall(".//{*}UUID[@FileName]")
+    return list(
+        filter(Path.is_file, {path.with_name(Path(place.attrib["FileName"]).name) for place in places})
+    )
 
 
 def write(file: BinaryIO, name: str, data: np.ndarray, grid: Grid, fields: dict[str, str]) -> None:
@@ -125,17 +135,22 @@ def _is_one_array(path: Path) -> bool:
         return not tiff.is_shaped or len(tiff.series) == 1
 
 
+def _is_contiguous(tiff: Any, series: Any) -> bool:
+    return series.dataoffset is not None and series[0].parent is tiff
+
+
 def _require_whole(tiff: Any, series: Any, path: Path) -> None:
     first = tiff.pages.first
     if _number_at(tiff, first.offset, tiff.tiff.tagnoformat) > len(first.tags):
         raise ValueError("its description is missing")
-    if series.dataoffset is not None:
+    if _is_contiguous(tiff, series):
         require_bytes(path, series.dataoffset + series.nbytes)
     else:
         if any(page is None for page in series):
             raise ValueError("some of its planes are missing")
-        own = [page for page in series if page.parent is tiff]
-        require_bytes(path, max(max(np.add(page.dataoffsets, page.databytecounts)) for page in own))
+        for file, pages in groupby(series, lambda page: page.parent):
+            ends = (max(np.add(page.dataoffsets, page.databytecounts)) for page in pages)
+            require_bytes(path if file is tiff else Path(file.filehandle.path), max(ends))
     if tiff.is_imagej and not tiff.is_ome:
         plane = series.keyframe.size
         if series.size < tiff.imagej_metadata.get("images", 1) * plane:
@@ -151,8 +166,8 @@ def _number_at(tiff: Any, offset: int, layout: str) -> int:
 
 def _sizes(series: Any, path: Path) -> dict[str, int]:
     axes = series.axes
-    roles = "".join(_ROLES.get(axis, "?") for axis in axes)
-    if "?" in roles or len(set(roles)) < len(roles):
+    roles = "".join(_ROLES.get(axis, axis) for axis in axes)
+    if len(set(roles)) < len(roles):
         raise VibError(
             f"{path} does not say which of its axes ({axes}) are slices and which channels. "
             "Set them in Fiji (Image > Hyperstacks > Stack to Hyperstack) and save it again."

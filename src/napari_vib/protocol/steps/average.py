@@ -79,15 +79,25 @@ def _averagings(plan: Plan, parameters: Parameters) -> Iterator[Averaging]:
         for group, brains in sets.items():
             maps = study.layout.maps(registration.key if index else "", group)
             work = _Work(registration, brains, fits, labelled, maps, parameters)
-            task = "average" + f"-{registration.key}" * bool(index) + f"-of-{file_name(group)}" * bool(group)
+            ending = f"-{registration.key}" * bool(index) + f"-of-{file_name(group)}" * bool(group)
             whose = f" {group}" * bool(group) + f" ({registration.title})" * bool(index)
             settings = {"version": 2, "voxel_size": parameters.voxel_size}
             earlier = [fits[brain.name] for brain in brains]
             grey_settings = settings | {"equalise": parameters.equalise}
-            grey = Job(task, None, f"Averaging{whose}", work.grey, inputs, grey_settings, gathers=earlier)
+            grey = Job(
+                f"average{ending}",
+                None,
+                f"Averaging{whose}",
+                work.grey,
+                inputs,
+                grey_settings,
+                gathers=earlier,
+            )
             own = [labelled[brain.name] for brain in brains if brain.name in labelled]
             activity = f"Making probability maps{' of' * bool(group)}{whose}"
-            votes = Job(f"{task}-labels", None, activity, work.votes, inputs, settings, gathers=earlier + own)
+            votes = Job(
+                f"average-labels{ending}", None, activity, work.votes, inputs, settings, gathers=earlier + own
+            )
             yield Averaging(registration, group, maps, grey, votes if own and outlines else None)
 
 
@@ -106,7 +116,10 @@ class _Work:
             return Result(notes={"brains": 0, "summary": "no brain fits"})
         headers = [io.describe(brain.stack, **brain.options) for brain in brains]
         equalise = self.parameters.equalise or len({header.dtype.name for header in headers}) > 1
-        grid, channels = self._grid(), range(1, max(header.channels for header in headers) + 1)
+        grid, channels = (
+            grid_of(self.registration, self.parameters),
+            range(1, max(header.channels for header in headers) + 1),
+        )
         outlines, shown, files = self._outlines(grid), [], []
         for channel in channels:
             average = Average(grid, equalise=equalise)
@@ -134,7 +147,7 @@ class _Work:
         brains, study, grid = (
             self._done(state_of, self.fits, self.labelled),
             self.registration.study,
-            self._grid(),
+            grid_of(self.registration, self.parameters),
         )
         if not (brains and (outlines := self._outlines(grid))):
             return Result(notes={"brains": 0})
@@ -170,15 +183,6 @@ class _Work:
     def _transform(self, brain: Brain) -> Transform:
         return io.read_transform(self.registration.transform(brain.name))
 
-    def _grid(self) -> Grid:
-        grid, size = self.registration.template.grid(), self.parameters.voxel_size
-        grid = grid.with_spacing(size) if size else grid
-        if math.prod(grid.shape) > _MOST_VOXELS:
-            raise VibError(
-                f"An average of {grid} is over the limit of {_MOST_VOXELS:,} voxels. Choose larger voxels."
-            )
-        return grid
-
     def _outlines(self, grid: Grid) -> LabelField | None:
         labels = None
         with suppress(VibError):  # the Label step reports that; the average does not need them
@@ -186,6 +190,16 @@ class _Work:
         return (
             carry_labels(Transform(labels.grid, grid), labels) if labels and labels.grid != grid else labels
         )
+
+
+def grid_of(registration: Registration, parameters: Parameters) -> Grid:
+    grid = registration.template.grid()
+    grid = grid.with_spacing(parameters.voxel_size) if parameters.voxel_size else grid
+    if math.prod(grid.shape) > _MOST_VOXELS:
+        raise VibError(
+            f"An average of {grid} is over the limit of {_MOST_VOXELS:,} voxels. Choose larger voxels."
+        )
+    return grid
 
 
 def _store(path: Path, part: dict[str, Any]) -> Path:

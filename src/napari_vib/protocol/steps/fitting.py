@@ -75,16 +75,18 @@ class Registration:
         if method.rigid:
             settings["scale"] = self.scale
 
+        obstacle = ""
+        if needs_labels and not (self.template_labels and (own or needs)):
+            whose = brain.name if self.template_labels else "the template"
+            obstacle = f"The method {self.method} needs the labels of {whose}. Label it, or choose warp."
+
         def work(_: StateOf) -> Result:
-            if needs_labels and not (self.template_labels and (own or needs)):
-                whose = brain.name if self.template_labels else "the template"
-                raise VibError(
-                    f"The method {self.method} needs the labels of {whose}. Label it, or choose warp."
-                )
+            if obstacle:
+                raise VibError(obstacle)
             return self._register(brain, self._labels(brain, needs_labels) if uses_own or needs else {})
 
         activity = f"Registering {brain.name}" + f" by {self.title}" * (self.key != "warp")
-        return Job(self.task, brain.name, activity, work, inputs, settings, needs)
+        return Job(self.task, brain.name, activity, work, inputs, settings, needs, obstacle=obstacle)
 
     def _labels(self, brain: Brain, needed: bool) -> dict[str, LabelField | None]:
         study = self.study

@@ -81,7 +81,8 @@ def _adopt(study: Study, brain: Brain) -> None:
     place = own if usable else next(other for other in spare if not other.exists())
     with writing(place):
         place.parent.mkdir(exist_ok=True)
-        path.rename(place)
+        with suppress(FileNotFoundError):  # another run was quicker
+            path.rename(place)
 
 
 def _check_job(study: Study, brain: Brain, source: Path | None) -> Job:

@@ -2,13 +2,13 @@
 
 from collections.abc import Iterable, Iterator, Mapping
 from statistics import mean
-from typing import TYPE_CHECKING, Literal, NamedTuple
+from typing import TYPE_CHECKING, Annotated, Literal, NamedTuple
 
-from pydantic import Field
+from pydantic import BeforeValidator, Field
 
 from ...io.tables import write_table
 from ...registration import METHODS
-from ..jobs import Job, Plan, Result, Stage, State, StateOf, Step
+from ..jobs import Job, Key, Plan, Result, Stage, State, StateOf, Step
 from ..study import Entry
 from . import label
 from .fitting import Registration
@@ -16,7 +16,7 @@ from .fitting import Registration
 if TYPE_CHECKING:
     Method = str
 else:
-    Method = Literal[tuple(METHODS)]
+    Method = Annotated[Literal[tuple(METHODS)], BeforeValidator(lambda name: str(name).strip().lower())]
 
 
 class Parameters(Entry):
@@ -64,9 +64,7 @@ def fits(plan: Plan, registration: Registration) -> dict[str, Job]:
     return plan.once(("fits", registration.key), listed)
 
 
-def ranked(
-    compared: Iterable[Registration], states: Mapping[tuple[str, str | None], State]
-) -> list[tuple[Score, list[Score]]]:
+def ranked(compared: Iterable[Registration], states: Mapping[Key, State]) -> list[tuple[Score, list[Score]]]:
     """Each registration's mean and its brains, the best first: by overlap where all have one, else by fit.
 
     One that has failed on more brains comes later.
@@ -88,7 +86,7 @@ def ranked(
     )
 
 
-def _scores(registration: Registration, states: Mapping[tuple[str, str | None], State]) -> Iterator[Score]:
+def _scores(registration: Registration, states: Mapping[Key, State]) -> Iterator[Score]:
     task, title = registration.task, registration.title
     for brain in registration.study.brains:
         if (state := states.get((task, brain.name))) and state.stage == Stage.DONE:

@@ -1,10 +1,11 @@
 """The list of brains, each with its state in the current step."""
 
+from html import escape
 from typing import Any
 
-from qtpy.QtCore import Qt
+from qtpy.QtCore import QAbstractTableModel, QModelIndex, Qt, Signal
 from qtpy.QtGui import QColor, QPainter
-from qtpy.QtWidgets import QAbstractItemView, QHeaderView, QTableWidget, QTableWidgetItem
+from qtpy.QtWidgets import QAbstractItemView, QHeaderView, QTableView
 
 from ...editing.keeping import has_autosave
 from ...protocol import Brain
@@ -14,16 +15,20 @@ from ..controls import BAD, DOUBTFUL, GOOD, MUTED
 from .session import Session
 
 COLORS = {Stage.DONE: GOOD, Stage.FAILED: BAD, Stage.STALE: DOUBTFUL, Stage.WAITING: MUTED}
+_ROLE, _HEADINGS = Qt.ItemDataRole, ("Brain", "Group", "State")
 _WORDS = {Stage.WAITING: "to do", Stage.STALE: "out of date"}
 # The average has no job per brain; a brain is in it if it is registered.
 _SHOWN_FOR = {"average": "register", "review": "label"}
 
 
-class BrainTable(QTableWidget):
+class BrainTable(QTableView):
+    selection_changed = Signal()
+
     def __init__(self, session: Session) -> None:
-        super().__init__(0, 3)
+        super().__init__()
         self._session, self._step = session, "study"
-        self.setHorizontalHeaderLabels(["Brain", "Group", "State"])
+        self._rows = _Rows(self)
+        self.setModel(self._rows)
         self.setSelectionBehavior(QAbstractItemView.SelectionBehavior.SelectRows)
         self.setEditTriggers(QAbstractItemView.EditTrigger.NoEditTriggers)
         self.setTextElideMode(Qt.TextElideMode.ElideMiddle)
@@ -48,6 +53,10 @@ class BrainTable(QTableWidget):
         brains = self._session.study.brains if self._session.study else []
         rows = sorted({index.row() for index in self.selectedIndexes()})
         return [brains[row] for row in rows if row < len(brains)]
+
+    def selectionChanged(self, selected: Any, deselected: Any) -> None:
+        super().selectionChanged(selected, deselected)
+        self.selection_changed.emit()
 
     def show_step(self, step: str) -> None:
         self._step = step
@@ -86,7 +95,7 @@ class BrainTable(QTableWidget):
     def paintEvent(self, event: Any) -> None:
         super().paintEvent(event)
         viewport: Any = self.viewport()
-        if not self.rowCount():
+        if not self._rows.brains:
             with QPainter(viewport) as painter:
                 painter.setPen(QColor(MUTED))
                 painter.drawText(
@@ -96,14 +105,53 @@ class BrainTable(QTableWidget):
                 )
 
     def _fill(self) -> None:
-        brains = self._session.study.brains if self._session.study else []
-        self.setRowCount(len(brains))
-        for row, brain in enumerate(brains):
-            state = self.state_of(brain) or State(Stage.WAITING, notes={"summary": "no labels"})
-            word = state.notes.get("summary") or _WORDS.get(state.stage, state.summary)
-            cells = (brain.name, str(brain.stack)), (brain.group, ""), (word, "")
-            for column, (text, tooltip) in enumerate(cells):
-                item = QTableWidgetItem(text)
-                item.setToolTip(tooltip)
-                self.setItem(row, column, item)
-            item.setForeground(QColor(DOUBTFUL if state.notes.get("caution") else COLORS[state.stage]))
+        self._rows.show(self._session.study.brains if self._session.study else [])
+
+
+class _Rows(QAbstractTableModel):
+    """A cell is worked out only when it comes into sight, so a thousand brains cost no more than ten."""
+
+    def __init__(self, table: BrainTable) -> None:
+        super().__init__(table)
+        self._state_of = table.state_of
+        self.brains: list[Brain] = []
+
+    def show(self, brains: list[Brain]) -> None:
+        """The selection stays on the same rows."""
+        old, new = len(self.brains), len(brains)
+        if new > old:
+            self.beginInsertRows(QModelIndex(), old, new - 1)
+        elif new < old:
+            self.beginRemoveRows(QModelIndex(), new, old - 1)
+        self.brains = list(brains)
+        if new != old:
+            (self.endInsertRows if new > old else self.endRemoveRows)()
+        self.dataChanged.emit(self.index(0, 0), self.index(new - 1, 2))
+
+    def rowCount(self, parent: Any = None) -> int:
+        return len(self.brains)
+
+    def columnCount(self, parent: Any = None) -> int:
+        return len(_HEADINGS)
+
+    def headerData(self, section: int, orientation: Any, role: int = _ROLE.DisplayRole) -> Any:
+        return (
+            _HEADINGS[section]
+            if role == _ROLE.DisplayRole and orientation == Qt.Orientation.Horizontal
+            else None
+        )
+
+    def data(self, index: Any, role: int = _ROLE.DisplayRole) -> Any:
+        brain, column = self.brains[index.row()], index.column()
+        if column < 2:
+            texts = {
+                _ROLE.DisplayRole: (brain.name, brain.group),
+                _ROLE.ToolTipRole: (f"<p>{escape(str(brain.stack))}</p>", None),
+            }
+            return texts.get(_ROLE(role), (None, None))[column]
+        if role not in (_ROLE.DisplayRole, _ROLE.ForegroundRole):
+            return None
+        state = self._state_of(brain) or State(Stage.WAITING, notes={"summary": "no labels"})
+        if role == _ROLE.DisplayRole:
+            return state.notes.get("summary") or _WORDS.get(state.stage, state.summary)
+        return QColor(DOUBTFUL if state.notes.get("caution") else COLORS[state.stage])

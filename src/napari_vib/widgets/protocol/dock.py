@@ -98,7 +98,7 @@ class ProtocolDock(QWidget):
 
         # Arrow keys run through the list faster than stacks load.
         self._settled = single_shot(self, self._show)
-        self.table.itemSelectionChanged.connect(self._look_again)
+        self.table.selection_changed.connect(self._look_again)
         self.session.changed.connect(self._study_changed)
         self.session.status_changed.connect(self._refresh)
         self.session.runner.busy_changed.connect(self._running_changed)

@@ -16,10 +16,12 @@ from ...io.files import PathLike
 from ...protocol import Status, Study
 from ...protocol.fiji_vib import vib_folder
 from ...protocol.intake import absolute, obstacles
-from ...protocol.jobs import Job, State
+from ...protocol.jobs import Job, Stage, State
 from ...templates import brainglobe
 from ..choosing import chosen_stacks
-from ..tasks import Worker
+from ..tasks import Worker, single_shot
+
+_MOST_TOLD = 3
 
 
 class Session(QObject):
@@ -38,6 +40,7 @@ class Session(QObject):
         self.status = Status({}, {})
         self.obstacles: dict[str, str] = {}
         self.runner, self.checker = Worker(self), Worker(self)
+        self._noted = single_shot(self, self.status_changed.emit)
         self.runner.failed.connect(self.failed)
         self.checker.failed.connect(self.failed)
         self.runner.busy_changed.connect(self._check_after_run)
@@ -118,8 +121,18 @@ class Session(QObject):
             def finished(job: Job, state: State) -> None:
                 self.runner.post(self._note, job, state)
 
+            def foreseen(problems: list[str]) -> None:
+                more = f"\n… and {len(problems) - _MOST_TOLD} more, marked in the list." * (
+                    len(problems) > _MOST_TOLD
+                )
+                self.runner.post(
+                    self.failed.emit, "\n".join(["These will fail:", *problems[:_MOST_TOLD]]) + more
+                )
+
             self.runner.start(
-                lambda: protocol.run(Study.open(study.folder), only=step, finished=finished),
+                lambda: protocol.run(
+                    Study.open(study.folder), only=step, foreseen=foreseen, finished=finished
+                ),
                 partial(self._ran, step),
             )
 
@@ -131,7 +144,7 @@ class Session(QObject):
     def check(self) -> None:
         """Look again at what is out of date."""
         if study := self.study:
-            self.checker.start(lambda: (protocol.status(study), obstacles(study)), self._checked)
+            self.checker.start(partial(_examined, study), self._checked)
 
     def _try(self, make: Callable[[], Study]) -> None:
         if self.runner.busy:
@@ -153,7 +166,8 @@ class Session(QObject):
         states = self.status.shared if job.brain is None else self.status.brains.setdefault(job.brain, {})
         self.status.jobs[job.key] = state
         states[job.step] = state
-        self.status_changed.emit()
+        if not self._noted.isActive():  # small brains finish faster than the dock redraws
+            self._noted.start(200)
 
     def _ran(self, step: str | None, status: Status) -> None:
         self.checker.cancel()  # this status also knows of failures that a full disk could not record
@@ -167,6 +181,16 @@ class Session(QObject):
     def _checked(self, found: tuple[Status, dict[str, str]]) -> None:
         self.status, self.obstacles = found
         self.status_changed.emit()
+
+
+def _examined(study: Study) -> tuple[Status, dict[str, str]]:
+    status = protocol.status(study)
+    unproven = [
+        one
+        for one in study.brains
+        if status.brains[one.name].get("register", State(Stage.WAITING)).stage != Stage.DONE
+    ]
+    return status, obstacles(study, unproven)
 
 
 def _unused_folder(parent: Path) -> Path:

@@ -1,0 +1,6 @@
+"""Running what is out of date: here or on a cluster, alone or beside other runs."""
+
+from .preflight import preflight
+from .runner import run
+
+__all__ = ["preflight", "run"]
