@@ -7,7 +7,7 @@ import numpy as np
 
 from ..model import Grid, LabelField, Neuropil, Neuropils, Provenance, Source, Stack, Transform
 from ..model.matching import members_of
-from ..numerics.census import census, renumber
+from ..numerics.census import census, renumber, union
 from ..registration.carry import carry_labels
 
 Box = tuple[slice, ...]
@@ -92,7 +92,7 @@ class Votes:
     def _room(self, number: int, box: Box) -> np.ndarray:
         """The neuropil's counts in `box`, to which they are widened if need be."""
         old, counts = self._counts.get(number) or (box, np.zeros([s.stop - s.start for s in box], np.uint16))
-        wide = tuple(slice(min(a.start, b.start), max(a.stop, b.stop)) for a, b in zip(old, box, strict=True))
+        wide = union([old, box])
         if wide != old:
             counts = np.pad(
                 counts, [(a.start - b.start, b.stop - a.stop) for a, b in zip(old, wide, strict=True)]

@@ -7,7 +7,7 @@ from pathlib import Path
 import typer
 
 from ..errors import VibError
-from . import analysis, files, labelling, studies, transforms
+from . import analysis, files, labelling, running, studies, transforms
 
 app = typer.Typer(
     help="Label, register, average and measure insect brains.\n\n"
@@ -18,16 +18,16 @@ app = typer.Typer(
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 _COMMANDS: dict[str, Callable[..., None]] = {
-    "open": studies.open_window,
-    "demo": studies.demo,
+    "open": running.open_window,
+    "demo": running.demo,
     "init": studies.init,
     "add": studies.add,
     "remove": studies.remove,
     "set": studies.set_parameters,
-    "run": studies.run,
-    "status": studies.status,
-    "standard": studies.standard,
-    "export": studies.export,
+    "run": running.run,
+    "status": running.status,
+    "standard": running.standard,
+    "export": running.export,
     "catalogue": analysis.catalogue,
     "query": analysis.query,
     "measure": analysis.measure,

@@ -10,10 +10,10 @@ from psygnal import Signal
 
 from ..model import LabelField, Neuropils, Provenance, Source
 from ..model.review import Stretch
-from ..numerics.census import census
+from ..numerics.census import census, union
 from .drawn import drawn_slices
 from .history import Action, Delta, History, Listing, Packed
-from .patches import Box, Patch, Plane, corner, shifted, union, within
+from .patches import Box, Patch, Plane, corner, shifted, within
 
 
 class Editor:

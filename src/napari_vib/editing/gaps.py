@@ -7,8 +7,9 @@ import numpy as np
 from scipy import ndimage
 
 from ..model import LabelField
+from ..numerics.census import union
 from .filters import blur, signed_distance
-from .patches import Box, Plane, union, widened, within
+from .patches import Box, Plane, widened, within
 
 # In units of the distance between slices, or of a pixel if that is larger.
 _GRAIN, _NEIGHBOURHOOD, _MARGIN = 0.7, 3.0, 3.0

@@ -14,10 +14,10 @@ import numpy as np
 from .. import progress
 from ..errors import VibError
 from ..model import LabelField, Stack
-from ..numerics.census import census
+from ..numerics.census import census, union
 from .drawn import Drawn, sparsest_axis
 from .gaps import Bid, Sheets, bids_for
-from .patches import Box, Patch, Plane, Region, corner, occupied, union, within
+from .patches import Box, Patch, Plane, Region, corner, occupied, within
 
 
 def interpolate(labels: LabelField, *, image: Stack | None = None, axis: int | None = None) -> LabelField:

@@ -20,12 +20,6 @@ def widened(box: Box, margin: ArrayLike, shape: tuple[int, ...]) -> Box:
     return box_around(corner(box), [axis.stop - 1 for axis in box], margin, shape)
 
 
-def union(boxes: Iterable[Box]) -> Box:
-    return tuple(
-        slice(min(s.start for s in axis), max(s.stop for s in axis)) for axis in zip(*boxes, strict=True)
-    )
-
-
 def corner(box: Box) -> np.ndarray:
     return np.array([axis.start for axis in box])
 

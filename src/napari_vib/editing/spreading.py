@@ -2,11 +2,12 @@
 
 import numpy as np
 
+from ..numerics.census import union
 from .drawn import Drawn
 from .editor import Editor
 from .filters import signed_distance
 from .history import Action
-from .patches import Patch, Plane, Region, corner, union, widened, within
+from .patches import Patch, Plane, Region, corner, widened, within
 
 _FEWEST_SLICES, _MOST_SLICES = 3, 15
 

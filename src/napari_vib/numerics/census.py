@@ -32,10 +32,15 @@ def census(labels: np.ndarray) -> dict[int, Extent]:
     }
 
 
-def around(extents: Iterable[Extent]) -> tuple[slice, ...]:
+def union(boxes: Iterable[tuple[slice, ...]]) -> tuple[slice, ...]:
     """The box that holds them all."""
-    axes: Iterable[tuple[slice, ...]] = zip(*(one.box for one in extents), strict=True)
-    return tuple(slice(min(one.start for one in axis), max(one.stop for one in axis)) for axis in axes)
+    return tuple(
+        slice(min(s.start for s in axis), max(s.stop for s in axis)) for axis in zip(*boxes, strict=True)
+    )
+
+
+def around(extents: Iterable[Extent]) -> tuple[slice, ...]:
+    return union(one.box for one in extents)
 
 
 def centre_of(extents: Sequence[Extent]) -> np.ndarray:

@@ -1,21 +1,17 @@
 """A study's folder, its steps, what is out of date, and the runner."""
 
-from .exports import carry_file, export_labels
-from .findings import add_to_catalogue
-from .intake import (
-    add_files,
+from .choices import (
     add_template,
     choose_labels,
     choose_names,
     choose_standard,
     choose_template,
     choose_template_labels,
-    create_study,
-    read_columns,
-    remove_brains,
-    set_columns,
-    take_table,
 )
+from .columns import read_columns, set_columns, take_table
+from .exports import carry_file, export_labels
+from .findings import add_to_catalogue
+from .intake import add_files, create_study, remove_brains
 from .overview import Status, status
 from .running import preflight, run
 from .standards import make_standard

@@ -3,13 +3,16 @@
 import hashlib
 import json
 import time
+from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
+from typing import TypeVar
 
 from .. import io
 from ..errors import VibError
 from ..io.files import reading, write_text
 
+T = TypeVar("T")
 _SAVE_INTERVAL = 60  # seconds
 
 
@@ -46,28 +49,29 @@ class Digests:
         if time.monotonic() - self._saved > _SAVE_INTERVAL:
             self.save()
 
-    def _files_of(self, path: Path) -> list[Path]:
-        """Finding an OME-TIFF's other files is slow, so it too is done only when that has changed."""
-        if ".ome.tif" not in path.name.lower():
-            return io.files_of(path)
-        with reading(path, "a stack"):
-            known, stamp = self._known.get(key := f"{path}/files", []), _stamp(path)
-            if known[:-1] != stamp:
-                self._known[key], self._changed = [*stamp, [one.name for one in io.files_of(path)]], True
-            return [path.with_name(name) for name in self._known[key][-1]]
-
-    def _of_file(self, path: Path) -> str:
-        known = self._known.get(str(path))
+    def remembered(self, path: Path, purpose: str, find: Callable[[], T]) -> T:
+        """What `find` says of a file, as plain data. It is asked again only when the file has changed."""
+        known = self._known.get(key := f"{path}{purpose}")
         with suppress(OSError):
             if isinstance(known, list) and known[:-1] == _stamp(path):
                 return known[-1]
-        with reading(path, "a file"), path.open("rb") as file:
-            self._known[str(path)] = known = [
-                *_stamp(path),
-                hashlib.file_digest(file, "sha256").hexdigest()[:32],
-            ]
+        with reading(path, "a file", folders=True):
+            self._known[key] = known = [*_stamp(path), find()]
         self._changed = True
         return known[-1]
+
+    def _files_of(self, path: Path) -> list[Path]:
+        if ".ome.tif" not in path.name.lower():
+            return io.files_of(path)
+        names = self.remembered(path, "/files", lambda: [one.name for one in io.files_of(path)])
+        return [path.with_name(name) for name in names]
+
+    def _of_file(self, path: Path) -> str:
+        def digest() -> str:
+            with reading(path, "a file"), path.open("rb") as file:
+                return hashlib.file_digest(file, "sha256").hexdigest()[:32]
+
+        return self.remembered(path, "", digest)
 
 
 def _stamp(path: Path) -> list[int]:

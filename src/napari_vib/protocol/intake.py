@@ -1,24 +1,20 @@
 """Making a study, and taking files into it."""
 
-from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from contextlib import suppress
 from itertools import count
 from pathlib import Path
 from typing import Any
 
-from .. import io, progress, templates
-from ..editing.keeping import Keeper
+from .. import io, progress
 from ..errors import VibError
 from ..io.address import Address, choosing
-from ..io.files import PathLike, writing
-from ..io.tables import read_table
+from ..io.files import PathLike
 from ..io.volumes import LABELS_ENDING
 from ..model.stack import check_channel
+from .choices import absolute, choose_names, choose_standard
 from .fiji_vib import import_vib, vib_folder
 from .study import Brain, Recording, Study
-
-_BRAIN_HEADINGS = ("brain", "stack", "file", "filename")
-_OWN_HEADINGS = ("brain", "neuropil", "quantity", "value", "unit", "complete", "source", "volume_um3")
 
 
 def create_study(
@@ -102,122 +98,6 @@ def add_files(study: Study, paths: Iterable[PathLike], **settings: Any) -> list[
     return added
 
 
-def choose_names(study: Study, table: PathLike | None) -> None:
-    if table:
-        io.read_names(table)
-    study.names = absolute(table) if table else None
-
-
-def choose_template(study: Study, image: PathLike | None) -> None:
-    """One of the study's brains keeps its settings and labels. With None, the first brain serves."""
-    if image:
-        io.refuse_labels(Path(image))
-    study.template = (
-        Recording(
-            stack=absolute(image), labels=None if _is_brain(study, image) else labels_beside(absolute(image))
-        )
-        if image
-        else None
-    )
-
-
-def _is_brain(study: Study, stack: PathLike) -> bool:
-    return any(brain.stack == absolute(stack) for brain in study.brains)
-
-
-def add_template(study: Study, image: PathLike, labels: PathLike | None = None) -> None:
-    """A further one, to compare with. Labels named after it, and lying beside it, are found."""
-    image = absolute(image)
-    io.refuse_labels(image)
-    io.describe(image).grid.require_voxel_size(str(image))
-    template = Recording(stack=image, labels=absolute(labels) if labels else labels_beside(image))
-    study.other_templates = [*(one for one in study.other_templates if one.stack != image), template]
-
-
-def labels_beside(image: Path) -> Path | None:
-    wanted = io.stem(image).casefold()
-    beside = (path for path in sorted(image.parent.iterdir()) if path != image and io.is_volume(path))
-    return next(
-        (path for path in beside if LABELS_ENDING.subn("", io.stem(path).casefold()) == (wanted, 1)), None
-    )
-
-
-def set_columns(brain: Brain, columns: Mapping[str, str]) -> None:
-    """An empty text removes a column. Letter case in headings does not count."""
-    for heading, text in ((heading.strip(), text.strip()) for heading, text in columns.items()):
-        if heading.casefold() == "group":
-            brain.group = text
-        elif not heading or heading.casefold() in _OWN_HEADINGS:
-            raise VibError(
-                f"A column cannot be named '{heading}': the results use that. Choose another name."
-            )
-        else:
-            others = {key: old for key, old in brain.columns.items() if key.casefold() != heading.casefold()}
-            brain.columns = others | ({heading: text} if text else {})
-
-
-def read_columns(study: Study, table: PathLike) -> None:
-    """From a table with a row per brain, named by its name or its file, and any other columns."""
-    found = read_table(Path(table), {"brain": _BRAIN_HEADINGS})
-    if not found.rows:
-        raise VibError(f"{table} has no row below its headings. Add one for each brain.")
-    at = found.columns["brain"]
-    known: dict[str, list[Brain]] = {}
-    for brain in study.brains:
-        known.setdefault(brain.stack.name.casefold(), []).append(brain)
-    known |= {brain.name.casefold(): [brain] for brain in study.brains}
-    seen: dict[str, int] = {}
-    for line, row in found.rows.items():
-        brains = known.get(row[at].strip().casefold(), [])
-        if len(brains) != 1:
-            raise VibError(
-                f"{table}, line {line}: {row[at]!r} names no one brain. Use a name that the study lists."
-            )
-        if found.rows[seen.setdefault(brains[0].name, line)] != row:
-            raise VibError(
-                f"{table} has {brains[0].name} in lines {seen[brains[0].name]} and {line}. Keep one."
-            )
-        cells = zip(found.headings, row, strict=False)
-        set_columns(
-            brains[0], {key: text for column, (key, text) in enumerate(cells) if column != at and key.strip()}
-        )
-
-
-def take_table(study: Study, table: PathLike) -> None:
-    """One of brains and their columns, or else one of names."""
-    try:
-        read_table(Path(table), {"brain": _BRAIN_HEADINGS})
-    except VibError:
-        choose_names(study, table)
-    else:
-        read_columns(study, table)
-
-
-def choose_standard(study: Study, source: PathLike) -> None:
-    """JRC2018, or a BrainGlobe atlas's folder. It is copied into the study, which so needs no cache."""
-    image, labels = templates.bring(Path(source), study.layout.standards)
-    study.template = Recording(stack=image, labels=labels)
-
-
-def choose_template_labels(study: Study, labels: PathLike | None) -> None:
-    reference = study.reference
-    if isinstance(reference, Brain):
-        choose_labels(study, reference, labels)
-    if study.template:
-        study.template.labels = absolute(labels) if labels else None
-
-
-def choose_labels(study: Study, brain: Brain, labels: PathLike | None) -> None:
-    """Labels that were drawn here give way, and stay among the brain's earlier versions."""
-    drawn = study.drawn_labels(brain)
-    if labels and absolute(labels) == drawn:
-        return
-    brain.labels = absolute(labels) if labels else None
-    Keeper.of(drawn).keep_copy()
-    with writing(drawn):
-        drawn.unlink(missing_ok=True)
-
-
 def remove_brains(study: Study, names: Collection[str]) -> None:
     """No file is deleted."""
     gone = [brain for brain in study.brains if brain.name in names]
@@ -237,11 +117,6 @@ def obstacles(study: Study, brains: Sequence[Brain] | None = None) -> dict[str, 
         except VibError as error:
             found[brain.name] = str(error)
     return found
-
-
-def absolute(path: PathLike) -> Path:
-    """With the folder's links resolved, as the study's own are, but under the name that the user knows."""
-    return Path(path).parent.resolve() / Path(path).name
 
 
 def files_in(paths: Iterable[PathLike]) -> Iterator[Path]:

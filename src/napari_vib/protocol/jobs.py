@@ -3,12 +3,14 @@
 from collections.abc import Callable, Hashable, Mapping, Sequence
 from dataclasses import dataclass, field
 from enum import StrEnum
+from functools import cached_property
 from pathlib import Path
 from typing import Any, Generic, TypeVar
 
 from pydantic import ValidationError
 
 from ..errors import VibError
+from .digests import Digests
 from .study import Entry, Study, explain
 
 Key = tuple[str, str | None]
@@ -112,9 +114,13 @@ class Step(Generic[P]):
 class Plan:
     """A study's jobs, each listed once however many steps build on it."""
 
-    def __init__(self, study: Study) -> None:
-        self.study = study
+    def __init__(self, study: Study, digests: Digests | None = None) -> None:
+        self.study, self._digests = study, digests
         self._known: dict[Hashable, Any] = {}
+
+    @cached_property
+    def digests(self) -> Digests:
+        return self._digests or Digests(self.study.layout.digests)
 
     def once(self, key: Hashable, make: Callable[[], T]) -> T:
         if key not in self._known:

@@ -62,7 +62,8 @@ def worst(states: Iterable[State]) -> State:
 
 def status(study: Study, ledger: Ledger | None = None, plan: Plan | None = None) -> Status:
     """It computes and writes nothing."""
-    ledger, plan = ledger or Ledger(study.layout), plan or Plan(study)
+    ledger = ledger or Ledger(study.layout)
+    plan = plan or Plan(study, ledger.digests)
     found = Status({brain.name: {} for brain in study.brains}, {})
     for step in STEPS:
         for job in plan.jobs(step):

@@ -10,7 +10,7 @@ from ..analysis.standard import build_standard, shape_distances
 from ..errors import VibError
 from ..model import LabelField, Stack, Transform
 from ..segmentation import segment
-from .jobs import Stage
+from .jobs import Plan, Stage
 from .ledger import Ledger
 from .running import run
 from .steps import label
@@ -86,7 +86,7 @@ def make_standard(
         )
     if relabel:
         with progress.part(0.9, 1, "Labelling the standard"):
-            atlases = label.atlases(study, label.approved_brains(study))
+            atlases = label.atlases(study, label.approved_brains(Plan(study)))
             standard = replace(standard, labels=segment(standard.image, *atlases).labels)
     image, labels = next(paths for paths in map(study.layout.standard, count(1)) if not paths[0].exists())
     if standard.labels:

@@ -31,7 +31,9 @@ def read_header(address: Address) -> Header:
     spatial, extra = _axes(fields, path)
     if fields["encoding"] in ("raw", "gzip", "gz"):
         require_bytes(
-            data_file(path), math.prod(sizes) * dtype.itemsize, compressed=fields["encoding"] != "raw"
+            _data_file(path, fields),
+            math.prod(sizes) * dtype.itemsize,
+            compressed=fields["encoding"] != "raw",
         )
     shape = [1] * (3 - len(spatial)) + [sizes[axis] for axis in spatial[::-1]]
     time_points = math.prod(sizes[axis] for axis in extra if _kinds(fields)[axis] == "time")
@@ -54,21 +56,20 @@ def read_voxels(address: Address, header: Header, channels: slice) -> np.ndarray
             data = nrrd.read_data(fields, file, str(path), index_order="F")
             data = data.transpose(sorted(extra, key=letters.__getitem__) + spatial[::-1])
             return data.reshape(header.channels, -1, *header.grid.shape)[channels, address.time_index]
-        start = file.tell() if data_file(path) == path else 0
-    with data_file(path).open("rb") as file:  # pynrrd would take twice the memory, and all channels
+        start = file.tell() if _data_file(path, fields) == path else 0
+    with _data_file(path, fields).open("rb") as file:  # pynrrd would take twice the memory, and all channels
         file.seek(start)
         stream = file if fields["encoding"] == "raw" else gzip.GzipFile(fileobj=file)
         return Planes(header, channels, {"T": address.time_index}).unpack(stream, header.dtype, sizes)
 
 
 def data_files(path: Path) -> list[Path]:
-    return [data_file(path)]
-
-
-def data_file(path: Path) -> Path:
-    """The file that holds the voxels: another one, if the header is detached."""
     with path.open("rb") as file:
-        fields = _read_fields(file)
+        return [_data_file(path, _read_fields(file))]
+
+
+def _data_file(path: Path, fields: dict[str, Any]) -> Path:
+    """The file that holds the voxels: another one, if the header is detached."""
     return path.parent / fields.get("data file", fields.get("datafile", path.name))
 
 

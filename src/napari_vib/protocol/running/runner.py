@@ -49,7 +49,7 @@ def run(
     ledger = Ledger(study.layout)
     try:
         adopt_edited_labels(study, ledger)
-        plan = Plan(study)
+        plan = Plan(study, ledger.digests)
         listed = [job for step in STEPS for job in plan.jobs(step)]
         ledger.withdraw_all_but(listed)
         wanted = _in_order([*also, *(job for job in listed if only in (None, job.step, job.task))])
@@ -62,7 +62,7 @@ def run(
                 Logbook(study.layout) as log,
             ):
                 _Dispatch(wanted, len(due), ledger, crew, locks, log, finished).work_through()
-            plan, ledger = Plan(study), ledger.renewed()  # she may have gone on labelling
+            plan, ledger = Plan(study, ledger.digests), ledger.renewed()  # she may have gone on labelling
         return status(study, ledger, plan)
     finally:
         ledger.digests.save()

@@ -2,7 +2,7 @@
 
 from contextlib import suppress
 from dataclasses import replace
-from itertools import count
+from itertools import count, islice
 from pathlib import Path
 
 import numpy as np
@@ -35,14 +35,20 @@ class Parameters(Entry):
     )
 
 
-def approved_brains(study: Study) -> list[Brain]:
+def approved_brains(plan: Plan) -> list[Brain]:
     """Those that serve as atlases beside the template."""
-    found: list[Brain] = []
-    most, template = STEP.parameters(study).helpers, study.reference.stack
-    for brain in study.brains:
-        if len(found) < most and brain.stack != template and (path := study.own_labels(brain)):
-            found += [brain] * (io.file_of(brain.stack).exists() and Source.APPROVED in io.sources(path))
-    return found
+    study, template = plan.study, plan.study.reference.stack
+
+    def serves(brain: Brain) -> bool:
+        with suppress(VibError):  # that brain's own jobs report it
+            if brain.stack != template and (path := study.own_labels(brain)):
+                approved = plan.digests.remembered(
+                    io.file_of(path), "/approved", lambda: Source.APPROVED in io.sources(path)
+                )
+                return approved and io.file_of(brain.stack).exists()
+        return False
+
+    return list(islice(filter(serves, study.brains), plan.parameters(STEP).helpers))
 
 
 def atlases(study: Study, helpers: list[Brain]) -> list[Atlas]:
@@ -143,7 +149,7 @@ def jobs_by_brain(plan: Plan) -> dict[str, Job]:
 
 def _plan(plan: Plan, parameters: Parameters) -> list[Job]:
     study = plan.study
-    warp, helpers, jobs = Registration(study, study.reference, "warp"), approved_brains(study), []
+    warp, helpers, jobs = Registration(study, study.reference, "warp"), approved_brains(plan), []
     for brain in study.brains:
         if study.own_labels(brain):
             jobs.append(_check_job(study, brain, warp.template_labels))

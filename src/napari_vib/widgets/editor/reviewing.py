@@ -4,12 +4,13 @@ from dataclasses import replace
 
 import numpy as np
 
-from ...editing.patches import Box, union, widened
+from ...editing.patches import Box, widened
 from ...editing.spreading import spread_correction
 from ...errors import VibError
 from ...model import Source
 from ...model.matching import counterpart
 from ...model.review import Decision
+from ...numerics.census import union
 from .bench import Bench
 
 

@@ -14,8 +14,9 @@ from ... import io, protocol, templates
 from ...errors import VibError
 from ...io.files import PathLike
 from ...protocol import Status, Study
+from ...protocol.choices import absolute
 from ...protocol.fiji_vib import vib_folder
-from ...protocol.intake import absolute, obstacles
+from ...protocol.intake import obstacles
 from ...protocol.jobs import Job, Stage, State
 from ...templates import brainglobe
 from ..choosing import chosen_stacks

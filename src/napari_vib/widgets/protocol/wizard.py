@@ -11,6 +11,7 @@ from ...editing.keeping import Keeper
 from ...editing.listing import following
 from ...model import LabelField, Neuropils
 from ...protocol import Brain, Recording, Study
+from ...protocol.jobs import Plan
 from ...protocol.steps import label
 from ..controls import open_dock
 from ..editor.document import Document
@@ -127,7 +128,7 @@ def _load(study: Study, recording: Recording) -> tuple[Document, LayerData, Guid
         name, following(labels, wanted) if wanted else labels, stack.data[0], keeper, template=wanted
     )
     if template and isinstance(recording, Brain):
-        others = [one for one in label.approved_brains(study) if one.name != recording.name]
+        others = [one for one in label.approved_brains(Plan(study)) if one.name != recording.name]
         document.atlases, document.doubt_file = (
             partial(label.atlases, study, others),
             study.layout.doubt(recording.name),
