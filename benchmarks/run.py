@@ -5,13 +5,22 @@ import tempfile
 from pathlib import Path
 
 import editing
+import features
 import files
 import labelling
 import registration
 import runs
 import standards
 
-PARTS = registration.PARTS | editing.PARTS | labelling.PARTS | standards.PARTS | files.PARTS | runs.PARTS
+PARTS = (
+    registration.PARTS
+    | editing.PARTS
+    | labelling.PARTS
+    | standards.PARTS
+    | files.PARTS
+    | runs.PARTS
+    | features.PARTS
+)
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)

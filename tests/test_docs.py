@@ -4,6 +4,7 @@ import sys
 from pathlib import Path
 
 from napari_vib import Study, read
+from napari_vib.cli import app
 from napari_vib.protocol import STEPS
 
 DOCS = Path(__file__).parents[1] / "docs"
@@ -32,6 +33,7 @@ import napari_vib as vib
 from napari_vib.registration import METHODS
 exec({method!r}, module := {{"__package__": "napari_vib.registration.methods"}})
 METHODS["shift"] = module["METHOD"]
+from napari_vib.cli import app
 from napari_vib.protocol import STEPS, set_parameter
 exec({step!r}, module := {{"__package__": "napari_vib.protocol.steps"}})
 STEPS.append(module["STEP"])
@@ -43,3 +45,15 @@ assert vib.run(study).up_to_date
     subprocess.run([sys.executable, "-c", script], check=True)
     assert read(study.layout.results / "projections" / "a.tif").data.max() > 100
     assert "shift" in study.layout.fits.read_text()
+
+
+def test_the_tutorials_commands_run(cli, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    said = [cli(*line.split()[1:]) for line in blocks("tutorial.md", "sh")[0].splitlines()]
+    assert {code for code, _, _ in said} == {0} and said[3][1].startswith("1 of 2 lines match.\nsynthetic3")
+    assert (tmp_path / "for-amira" / "synthetic1_labels.am").exists()
+
+
+def test_every_command_is_in_the_reference():
+    reference = (DOCS / "command-line.md").read_text("utf-8")
+    assert {one.name for one in app.registered_commands if f"| `{one.name} " not in reference} == {"open"}

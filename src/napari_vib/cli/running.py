@@ -7,7 +7,7 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
-from typer import Argument, Option
+from typer import Argument, BadParameter, Option
 
 from ..errors import VibError
 from .options import AsJson
@@ -73,6 +73,7 @@ def standard(
 
 def run(
     study: Path,
+    only: Annotated[str | None, Option(metavar="STEP", help="One step, with what it needs.")] = None,
     scheduler: Annotated[
         str | None, Option(metavar="ADDRESS", help="A Dask scheduler, whose workers do the work.")
     ] = None,
@@ -81,9 +82,11 @@ def run(
     ] = None,
 ) -> None:
     """Label, register, average and measure whatever is out of date."""
-    from ..protocol import Study
+    from ..protocol import STEPS, Study
 
-    _run(Study.open(study), scheduler=scheduler, jobs=jobs)
+    if only not in (None, *(names := [step.name for step in STEPS])):
+        raise BadParameter(f"choose one of {', '.join(names)}", param_hint="--only")
+    _run(Study.open(study), only=only, scheduler=scheduler, jobs=jobs)
 
 
 def status(study: Path, as_json: AsJson = False) -> None:

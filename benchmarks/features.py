@@ -1,0 +1,247 @@
+"""Every feature through Python, the command line and the dock; the first run; and ten times the usual size.
+
+Each figure comes from a process of its own, which this file is too: `features.py WAY FEATURE FOLDER`.
+"""
+
+import json
+import os
+import re
+import shutil
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+from harness import command, show, specimens
+
+import napari_vib as vib
+
+
+class Feature(NamedTuple):
+    """`words` follow `napari-vib`.
+
+    `dock` starts the work in a window, and returns the workers to wait for.
+    """
+
+    python: Any
+    words: str
+    dock: Any = None
+    before: Any = lambda: None
+
+
+def protocol_dock(viewer):
+    return viewer.window.add_plugin_dock_widget("napari-vib", "Protocol")[1]
+
+
+def step(name):
+    def forget():
+        for path in Path("study/records").glob(f"{name}*"):
+            shutil.rmtree(path) if path.is_dir() else path.unlink()
+
+    def press(viewer, dock):
+        dock.pages[name].run.click()
+        return [dock.session.runner]
+
+    return Feature(
+        lambda: vib.run(vib.Study.open("study"), only=name), f"run study --only {name}", press, forget
+    )
+
+
+def in_the_session(work):
+    def start(viewer, dock):
+        dock.session.act(work, lambda _: None, "")
+        return [dock.session.runner]
+
+    return start
+
+
+def build():
+    vib.make_standard(vib.Study.open("study"))
+
+
+def export():
+    from napari_vib.protocol import export_labels
+
+    export_labels(vib.Study.open("study"), Path("exported"), ".am")
+
+
+def stain():
+    return vib.read_stack("a.tif", channel=1)
+
+
+def segment():
+    found = vib.segment(stain(), vib.Atlas(vib.read("template.nrrd"), vib.read("template_labels.nrrd")))
+    vib.write("out.nrrd", found.labels)
+
+
+def diffusion():
+    labels = {"labels": vib.read("a_labels.nrrd"), "template_labels": vib.read("template_labels.nrrd")}
+    vib.write_transform(
+        "out.npz", vib.register(stain(), vib.read("template.nrrd"), method="diffusion", **labels)
+    )
+
+
+def show_brain(viewer, dock):
+    dock.table.selectRow(1)
+    return [dock]
+
+
+TRANSFORM = "study/results/transforms/warp/a.npz"
+FEATURES = {
+    "open a stack": Feature(lambda: vib.read("a.tif"), "convert a.tif out.tif", show_brain),
+    **{f"{name.capitalize()}, 2 brains": step(name) for name in ("register", "label", "average", "measure")},
+    "build a standard of 2": Feature(build, "standard study", in_the_session(build)),
+    "export 2 to Amira": Feature(
+        export,
+        "export study exported",
+        in_the_session(export),
+        lambda: shutil.rmtree("exported", ignore_errors=True),
+    ),
+    "segment": Feature(segment, "segment a.tif --atlas template.nrrd template_labels.nrrd -o out.nrrd"),
+    "diffusion": Feature(
+        diffusion,
+        "register a.tif --template template.nrrd --method diffusion --labels a_labels.nrrd "
+        "--template-labels template_labels.nrrd -o out.npz",
+    ),
+    "carry a stack": Feature(
+        lambda: vib.write("out.tif", vib.apply(vib.read_transform(TRANSFORM), vib.read("a.tif"))),
+        f"apply {TRANSFORM} a.tif -o out.tif",
+    ),
+    "interpolate all": Feature(
+        lambda: vib.write("out.nrrd", vib.interpolate(vib.read("sparse_labels.nrrd"))),
+        "interpolate sparse_labels.nrrd -o out.nrrd",
+    ),
+    "edges": Feature(lambda: vib.edge_information(stain().data[0]), "edges a.tif -o out.nrrd"),
+    "meshes": Feature(None, "convert a_labels.nrrd out.ply"),
+}
+
+
+def measure_here(way, feature):
+    """Seconds and, in the dock, the longest that the window did not answer."""
+    if way == "python":
+        start = time.perf_counter()
+        feature.python()
+        return time.perf_counter() - start, 0
+    import napari
+    from qtpy.QtWidgets import QApplication
+
+    def wait(workers):
+        longest = 0
+        while any(worker.busy for worker in workers):
+            start = time.perf_counter()
+            QApplication.processEvents()
+            time.sleep(0.01)
+            longest = max(longest, time.perf_counter() - start)
+        return longest
+
+    viewer = napari.Viewer()
+    dock = protocol_dock(viewer)
+    dock.session.open("study")
+    wait([dock])
+    start = time.perf_counter()
+    stalled = wait(feature.dock(viewer, dock))
+    return time.perf_counter() - start, stalled
+
+
+def inputs(work, size):
+    """Two brains on which nothing was tuned."""
+    cases, folder = (
+        specimens(work, size, (201, 202), any_pose=True, kinds=["whole"]),
+        work / f"features-{size}",
+    )
+    shutil.rmtree(folder, ignore_errors=True)
+    folder.mkdir()
+    os.chdir(folder)
+    for source, name in (
+        (cases[0].stack, "a.tif"),
+        (cases[1].stack, "b.tif"),
+        (cases[0].template, "template.nrrd"),
+    ):
+        shutil.copy(source, name)
+    names = vib.read_names(cases[0].template.with_name("neuropils.csv"))
+    vib.write("template_labels.nrrd", vib.read_labels(cases[0].template_labels, names=names))
+    vib.write("a_labels.nrrd", labels := vib.read_labels(cases[0].truth, names=names))
+    labels.data[np.arange(len(labels.data)) % 4 > 0] = 0
+    vib.write("sparse_labels.nrrd", labels)
+    template = vib.Recording(stack="template.nrrd", labels="template_labels.nrrd")
+    vib.run(vib.create_study("study", ["a.tif", "b.tif"], template=template))
+
+
+def timing(size):
+    def part(work, peers):
+        inputs(work, size)
+        show("feature", "Python", "command line", "dock", "longest stall", "peak memory")
+        only = os.environ.get("FEATURES", "")
+        for name, feature in ((name, one) for name, one in FEATURES.items() if re.search(only, name)):
+            found = {}
+            for way in (way for way in ("python", "dock") if getattr(feature, way)):
+                feature.before()
+                output = subprocess.check_output([sys.executable, __file__, way, name], text=True)
+                found[way] = json.loads(output.splitlines()[-1])
+            feature.before()
+            cost, dock = command(*feature.words.split()), found.get("dock")
+            python, in_dock = (f"{found[way][0]:.1f} s" if way in found else "" for way in ("python", "dock"))
+            show(
+                name,
+                python,
+                f"{cost.seconds:.1f} s",
+                in_dock,
+                f"{dock[1]:.2f} s" if dock else "",
+                f"{cost.gigabytes:.1f} GB",
+            )
+
+    return part
+
+
+def starting(work, peers):
+    def seconds(*words):
+        times = []
+        for _ in range(5):
+            start = time.perf_counter()
+            subprocess.run([sys.executable, *words], check=True, stdout=subprocess.DEVNULL)
+            times.append(time.perf_counter() - start)
+        return min(times)
+
+    show("--help", f"{seconds('-m', 'napari_vib', '--help'):.2f} s")
+    read = "import npe2, time; npe2.PluginManifest.from_distribution('napari'); start = time.perf_counter(); "
+    read += "npe2.PluginManager().register(npe2.PluginManifest.from_distribution('napari-vib')); print(time.perf_counter() - start)"
+    show("added to napari's start", f"{float(subprocess.check_output([sys.executable, '-c', read])):.3f} s")
+    with tempfile.TemporaryDirectory() as fresh:
+        os.environ["NUMBA_CACHE_DIR"] = fresh
+        for run in ("first", "second"):
+            show(f"the {run} demo", f"{command('demo', Path(fresh) / run, '--no-gui').seconds:.0f} s")
+        del os.environ["NUMBA_CACHE_DIR"]
+
+
+def tenfold(work, peers):
+    from napari_vib.registration import carry_stack
+
+    (case,) = specimens(work, "full", (201,), any_pose=True, kinds=["whole"])
+    usual = vib.read_stack(case.stack, channel=1)
+    grid = usual.grid.with_spacing(np.divide(usual.grid.spacing, (2.5, 2, 2)))
+    for name, stack in (("usual", usual), ("tenfold", carry_stack(vib.Transform(usual.grid, grid), usual))):
+        vib.write(path := work / "tenfold.tif", stack)
+        labelled = command(
+            "segment", path, "--atlas", case.template, case.template_labels, "-o", work / "tenfold.nrrd"
+        )
+        measured = command("measure", work / "tenfold.nrrd", "--image", path, "-o", work / "tenfold.csv")
+        show(
+            name,
+            stack.grid,
+            *(f"{one.seconds:.0f} s, {one.gigabytes:.1f} GB" for one in (labelled, measured)),
+        )
+
+
+PARTS = {
+    "features-small": timing("small"),
+    "features-full": timing("full"),
+    "starting": starting,
+    "tenfold": tenfold,
+}
+
+if __name__ == "__main__":
+    print(json.dumps(measure_here(sys.argv[1], FEATURES[sys.argv[2]])), flush=True)
+    os._exit(0)  # without waiting for a window to close
