@@ -207,7 +207,8 @@ def starting(work, peers):
 
     show("--help", f"{seconds('-m', 'napari_vib', '--help'):.2f} s")
     read = "import npe2, time; npe2.PluginManifest.from_distribution('napari'); start = time.perf_counter(); "
-    read += "npe2.PluginManager().register(npe2.PluginManifest.from_distribution('napari-vib')); print(time.perf_counter() - start)"
+    read += "npe2.PluginManager().register(npe2.PluginManifest.from_distribution('napari-vib')); "
+    read += "print(time.perf_counter() - start)"
     show("added to napari's start", f"{float(subprocess.check_output([sys.executable, '-c', read])):.3f} s")
     with tempfile.TemporaryDirectory() as fresh:
         os.environ["NUMBA_CACHE_DIR"] = fresh

@@ -124,5 +124,11 @@ def dice(found, truth):
     return float(np.mean(2 * in_both[in_truth > 0] / (in_found + in_truth)[in_truth > 0]))
 
 
+def timed(work, *arguments, **options):
+    """The result, and the seconds that it took."""
+    start = time.perf_counter()
+    return work(*arguments, **options), time.perf_counter() - start
+
+
 def show(*cells):
     print("| " + " | ".join(map(str, cells)) + " |", flush=True)

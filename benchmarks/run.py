@@ -8,6 +8,7 @@ import editing
 import features
 import files
 import labelling
+import preparing
 import registration
 import runs
 import standards
@@ -19,6 +20,7 @@ PARTS = (
     | standards.PARTS
     | files.PARTS
     | runs.PARTS
+    | preparing.PARTS
     | features.PARTS
 )
 

@@ -3,6 +3,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from scipy.spatial import KDTree
 
 import napari_vib as vib
 from napari_vib.registration import carry_labels, carry_stack
@@ -37,3 +38,16 @@ def rows_of(path):
 def results(study):
     folder = study.layout.results
     return {path.relative_to(folder): path.read_bytes() for path in folder.rglob("*") if path.is_file()}
+
+
+def neurite(shape, seed=0, spacing=(1, 0.5, 0.5)):
+    """A noisy stack with one winding line along x, and that line in voxels."""
+    rng, along = np.random.default_rng(seed), np.linspace(0, 1, 8 * shape[2])
+    waves = [0.5 + 0.3 * np.sin(along * rng.uniform(5, 9) + rng.uniform(0, 6)) for _ in range(2)]
+    path = np.transpose([*waves, 0.05 + 0.9 * along]) * shape
+    image = rng.integers(0, 25, shape, np.uint8)
+    near = np.rint(path[::4, None]).astype(int) + np.indices((7, 7, 7)).reshape(3, -1).T - 3
+    voxels = np.unique(near.reshape(-1, 3), axis=0).clip(0, np.subtract(shape, 1))
+    glow = np.exp(-(KDTree(path).query(voxels)[0] ** 2) / 2.5) * (80 + 40 * np.sin(voxels[:, 2] / 5))
+    image[tuple(voxels.T)] += rng.poisson(glow).astype(np.uint8)
+    return vib.Stack(image, vib.Grid(shape, spacing)), path

@@ -16,6 +16,9 @@ contributions:
     - id: napari-vib.catalogue
       title: Expression catalogue
       python_name: napari_vib.widgets.catalogue.dock:CatalogueDock
+    - id: napari-vib.tracer
+      title: Neuron tracer
+      python_name: napari_vib.widgets.tracer:TracerDock
     - id: napari-vib.read
       title: Open a stack or a label field
       python_name: napari_vib.widgets.hooks:get_reader
@@ -46,6 +49,9 @@ contributions:
       tabify: true
     - command: napari-vib.catalogue
       display_name: Expression catalogue
+      tabify: true
+    - command: napari-vib.tracer
+      display_name: Neuron tracer
       tabify: true
   readers:
     - command: napari-vib.read

@@ -72,7 +72,7 @@ def test_scissors_cut_through_the_stack_and_can_be_undone(dock, viewer, study, s
     click_row(dock.table, 0)
     dock.settle()
     assert viewer.dims.ndisplay == 3
-    click(dock.pages["prepare"].cut)
+    click(dock.pages["prepare"].scissors.cut)
     hand = Hand(viewer)
     hand.drag((250, 250), (250, 400), (400, 400), (400, 250))
     dock.settle()

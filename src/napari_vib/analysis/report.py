@@ -24,6 +24,7 @@ _LIBRARIES = ("napari-vib", "numpy", "scipy", "numba")
 class BrainReport:
     name: str
     group: str
+    made: str = ""
     fit: float | None = None
     grid: str = ""
     caution: str = ""

@@ -7,7 +7,7 @@ from pathlib import Path
 import typer
 
 from ..errors import VibError
-from . import analysis, files, labelling, running, studies, transforms
+from . import analysis, files, labelling, preparing, running, studies, transforms
 
 app = typer.Typer(
     help="Label, register, average and measure insect brains.\n\n"
@@ -35,6 +35,11 @@ _COMMANDS: dict[str, Callable[..., None]] = {
     "info": files.info,
     "template": files.template,
     "convert": files.convert,
+    "correct": preparing.correct,
+    "denoise": preparing.denoise,
+    "deconvolve": preparing.deconvolve,
+    "reshape": preparing.reshape,
+    "stitch": preparing.stitch,
     "register": transforms.register,
     "apply": transforms.apply,
     "compose": transforms.compose,
@@ -44,6 +49,8 @@ _COMMANDS: dict[str, Callable[..., None]] = {
     "localize": labelling.localize,
     "edges": labelling.edges,
     "interpolate": labelling.interpolate,
+    "trace": preparing.trace,
+    "lengths": preparing.lengths,
 }
 for _name, _command in _COMMANDS.items():
     app.command(_name, cls=labelling.RepeatedPairs if _name == "segment" else None)(_command)

@@ -2,7 +2,7 @@
 
 from .address import file_of
 from .names import read_names
-from .points import carry_point_file, is_point_file, landmark_sets, read_landmarks
+from .points import carry_point_file, is_point_file, landmark_sets, read_landmarks, read_neuron, write_neuron
 from .reviews import write_review
 from .transforms import is_transform, read_transform, write_transform
 from .volumes import (
@@ -48,6 +48,7 @@ __all__ = [
     "read_labels",
     "read_landmarks",
     "read_names",
+    "read_neuron",
     "read_stack",
     "read_template",
     "read_transform",
@@ -59,6 +60,7 @@ __all__ = [
     "stain_channel",
     "stem",
     "write",
+    "write_neuron",
     "write_review",
     "write_transform",
 ]

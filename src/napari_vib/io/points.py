@@ -9,6 +9,7 @@ from xml.etree import ElementTree
 import numpy as np
 
 from ..errors import VibError
+from ..model import Neuron
 from ..model.neuropils import name_key
 from .address import Address, file_of
 from .files import PathLike, read_text, reading, write_text
@@ -124,6 +125,28 @@ def _swc(source: Path) -> tuple[dict[int, str], dict[int, list[str]]]:
         if len(node) < 7:
             raise VibError(f"{source}, line {number}, has fewer than the 7 columns of SWC. Export it again.")
     return lines, nodes
+
+
+def read_neuron(path: PathLike) -> Neuron:
+    """An SWC file's points and how they hang together."""
+    path = Path(path)
+    nodes = _swc(path)[1]
+    points, links = _points(nodes, _SWC_ZYX, path, False), _points(nodes, (0, 6), path, False).tolist()
+    rows = {own: row for row, (own, _) in enumerate(links)}
+    if len(rows) < len(links) or any(parent > 0 and parent not in rows for _, parent in links):
+        raise VibError(f"{path} numbers a node twice, or names a parent that it lacks. Export it again.")
+    return Neuron(points, np.array([rows.get(parent, -1) for _, parent in links]))
+
+
+def write_neuron(path: PathLike, neuron: Neuron) -> None:
+    """Nodes have SWC's type 0, undefined, and the radius 0.5, since no radius is measured."""
+    if Path(path).suffix.lower() != ".swc":
+        raise VibError(f"{path} cannot hold a neuron. End its name in .swc.")
+    nodes = enumerate(zip(neuron.points.tolist(), neuron.parents.tolist(), strict=True), 1)
+    lines = (
+        f"{own} 0 {x:.3f} {y:.3f} {z:.3f} 0.5 {parent + 1 or -1}\n" for own, ((z, y, x), parent) in nodes
+    )
+    write_text(Path(path), "# id type x y z radius parent, in micrometres\n" + "".join(lines))
 
 
 def _carry_swc(move: Move, source: Path, output: Path) -> None:

@@ -2,6 +2,7 @@
 
 from .grid import Grid
 from .labels import LabelField, Provenance, Source
+from .neuron import Neuron
 from .neuropils import Neuropil, Neuropils
 from .stack import Stack
 from .transform import Affine, Displacement, Transform
@@ -11,6 +12,7 @@ __all__ = [
     "Displacement",
     "Grid",
     "LabelField",
+    "Neuron",
     "Neuropil",
     "Neuropils",
     "Provenance",

@@ -1,5 +1,7 @@
 """Smoothing and binning of z, y, x arrays, into float32."""
 
+from collections.abc import Sequence
+
 import numpy as np
 from numpy.typing import ArrayLike
 
@@ -8,10 +10,14 @@ from .jit import in_slabs, inline, kernel
 
 def smooth(image: np.ndarray, sigma: ArrayLike) -> np.ndarray:
     """A Gaussian of `sigma` voxels, one number or one per axis, over the last three axes. Edges repeat."""
+    return convolve_axes(image, [_gaussian(width) for width in np.broadcast_to(sigma, 3).tolist()])
+
+
+def convolve_axes(image: np.ndarray, weights: Sequence[np.ndarray]) -> np.ndarray:
+    """Along z, y and x in turn, the sum of the neighbours times an odd number of weights."""
     images = np.ascontiguousarray(image, np.float32).reshape(-1, *image.shape[-3:])
-    out = np.empty_like(images)
-    weights = [_gaussian(width) for width in np.broadcast_to(sigma, 3).tolist()]
-    in_slabs(_convolve, (*images.shape[1:], len(images)), images, *weights, out)
+    out, lines = np.empty_like(images), (np.array(line, np.float32) for line in weights)
+    in_slabs(_convolve, (*images.shape[1:], len(images)), images, *lines, out)
     return out.reshape(image.shape)
 
 

@@ -4,6 +4,7 @@ from .choices import (
     add_template,
     choose_labels,
     choose_names,
+    choose_psf,
     choose_standard,
     choose_template,
     choose_template_labels,
@@ -13,6 +14,7 @@ from .exports import carry_file, export_labels
 from .findings import add_to_catalogue
 from .intake import add_files, create_study, remove_brains
 from .overview import Status, status
+from .remaking import reshape_brain, stitch_brains
 from .running import preflight, run
 from .standards import make_standard
 from .steps import STEPS, set_parameter
@@ -30,6 +32,7 @@ __all__ = [
     "carry_file",
     "choose_labels",
     "choose_names",
+    "choose_psf",
     "choose_standard",
     "choose_template",
     "choose_template_labels",
@@ -39,9 +42,11 @@ __all__ = [
     "preflight",
     "read_columns",
     "remove_brains",
+    "reshape_brain",
     "run",
     "set_columns",
     "set_parameter",
     "status",
+    "stitch_brains",
     "take_table",
 ]

@@ -15,6 +15,13 @@ def choose_names(study: Study, table: PathLike | None) -> None:
     study.names = absolute(table) if table else None
 
 
+def choose_psf(study: Study, bead: PathLike | None) -> None:
+    """With None, the point-spread function is computed."""
+    if bead:
+        io.describe(bead)
+    study.psf = absolute(bead) if bead else None
+
+
 def choose_template(study: Study, image: PathLike | None) -> None:
     """One of the study's brains keeps its settings and labels. With None, the first brain serves."""
     if image:

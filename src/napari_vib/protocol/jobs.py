@@ -7,11 +7,8 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any, Generic, TypeVar
 
-from pydantic import ValidationError
-
-from ..errors import VibError
 from .digests import Digests
-from .study import Entry, Study, explain
+from .study import Entry, Study
 
 Key = tuple[str, str | None]
 T = TypeVar("T")
@@ -104,11 +101,7 @@ class Step(Generic[P]):
         return self.name.capitalize()
 
     def parameters(self, study: Study) -> P:
-        try:
-            return self.form.model_validate(study.steps.get(self.name, {}))
-        except ValidationError as error:
-            where = f"{study.layout.study_file}, [steps.{self.name}]"
-            raise VibError(f"{where}: {explain(error)}. Correct it there.") from None
+        return study.parameters(self.name, self.form)
 
 
 class Plan:

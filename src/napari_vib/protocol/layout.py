@@ -62,9 +62,16 @@ class Layout:
         """What the scissors have cut away."""
         return self.folder / "masks" / f"{file_name(brain)}.nrrd"
 
+    def stack(self, brain: str) -> Path:
+        """One that was reshaped or stitched here. It is an input, which no step ever replaces."""
+        return self.folder / "stacks" / f"{file_name(brain)}.nrrd"
+
     @cached_property
     def results(self) -> Path:
         return self.folder / "results"
+
+    def prepared(self, brain: str) -> Path:
+        return self.results / "prepared" / f"{file_name(brain)}.nrrd"
 
     def automatic_labels(self, brain: str) -> Path:
         return self.results / "labels" / f"{file_name(brain)}.nrrd"
@@ -145,7 +152,8 @@ class Layout:
     def refuse_links(self) -> None:
         """Through a link in a colleague's study, results would be written outside it."""
         pending = [
-            self.folder / name for name in ("labels", "masks", "standards", "results", "records", "logs")
+            self.folder / name
+            for name in ("labels", "masks", "stacks", "standards", "results", "records", "logs")
         ]
         while pending:
             if not (path := pending.pop()).resolve().is_relative_to(self.folder.resolve()):

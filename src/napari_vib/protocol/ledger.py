@@ -206,6 +206,8 @@ class Ledger:
 
 def _changes(before: dict[str, Any], now: dict[str, Any]) -> str:
     parts = [part for part in now | before if now.get(part) != before.get(part)]
+    if "labels" in parts:  # with a brain's first own labels, other inputs come into use
+        parts = [part for part in parts if part == "labels" or (part in before and part in now)]
     if parts == ["earlier results"]:
         old, new = (
             {(task, brain): outcome for task, brain, outcome in one.get(parts[0], ())}

@@ -6,7 +6,7 @@ from contextlib import contextmanager, suppress
 from dataclasses import replace
 from functools import lru_cache
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, TypeVar
 
 import numpy as np
 import tomli_w
@@ -18,11 +18,12 @@ from ..editing.scissors import cut_away, fitted_mask
 from ..errors import VibError
 from ..io.files import PathLike, read_text, write_text, writing
 from ..model import Grid, LabelField, Neuropils, Stack
+from ..preparation import Recipe
 from .layout import Layout
 from .places import locator, portable
 
 FORMAT = 2
-_PATH_KEYS = ("stack", "labels", "names")
+_PATH_KEYS = ("stack", "labels", "names", "psf")
 _FREE_KEYS = ("columns", "steps")  # what is in these is no path, whatever it is called
 Place = Annotated[float, Field(allow_inf_nan=False)]
 Length = Annotated[float, Field(gt=0, allow_inf_nan=False)]
@@ -32,6 +33,18 @@ class Entry(BaseModel):
     """Part of the study file. A misspelt key is an error, not a setting that is silently ignored."""
 
     model_config = ConfigDict(extra="forbid", validate_assignment=True)
+
+
+P = TypeVar("P", bound=Entry)
+
+
+class Preparing(Recipe, Entry):
+    measure_prepared: bool = Field(
+        False,
+        title="Measure the prepared values",
+        description="Otherwise expression is measured on the values as they were recorded.",
+        json_schema_extra={"expert": True},
+    )
 
 
 class Recording(Entry):
@@ -64,6 +77,7 @@ class Brain(Recording):
     name: str = Field(min_length=1)
     group: str = ""
     columns: dict[str, str] = {}  # the user's own, such as sex
+    made: str | None = None  # how its stack was made from others
 
     @property
     def all_columns(self) -> dict[str, str]:
@@ -77,13 +91,17 @@ class Brain(Recording):
 
 
 class Study(Entry):
-    """`channel` holds the neuropil stain. `names` is a table for label files that carry no names."""
+    """`channel` holds the neuropil stain. `names` is a table for label files that carry no names.
+
+    `psf` is the image of a bead, to deconvolve with.
+    """
 
     folder: Path = Field(exclude=True)
     home: Path | None = Field(default=None, exclude=True)  # where the folder lay when it was saved
     title: str = "Study"
     channel: int = Field(default=1, ge=1)
     names: Path | None = None
+    psf: Path | None = None
     template: Recording | None = None
     other_templates: list[Recording] = []  # to compare with
     steps: dict[str, dict[str, Any]] = {}
@@ -113,7 +131,7 @@ class Study(Entry):
     def files(self) -> list[Path]:
         """Every file that the study refers to."""
         recordings = [*self.brains, *self.other_templates, *filter(None, [self.template])]
-        paths = [self.names, *(path for one in recordings for path in (one.stack, one.labels))]
+        paths = [self.names, self.psf, *(path for one in recordings for path in (one.stack, one.labels))]
         return [path for path in paths if path]
 
     def named_templates(self) -> dict[str, Recording]:
@@ -158,9 +176,34 @@ class Study(Entry):
         path = self.mask(recording)
         return fitted_mask(io.read_stack(path), recording.grid()) if path else None
 
+    def parameters(self, step: str, form: type[P]) -> P:
+        try:
+            return form.model_validate(self.steps.get(step, {}))
+        except ValidationError as error:
+            raise VibError(
+                f"{self.layout.study_file}, [steps.{step}]: {explain(error)}. Correct it there."
+            ) from None
+
+    def prepared(self, recording: Recording) -> Path | None:
+        """Where the Prepare step keeps its result, if it has anything to do."""
+        if (
+            isinstance(recording, Brain)
+            and "prepare" in self.steps
+            and not self.parameters("prepare", Preparing).is_empty
+        ):
+            return self.layout.prepared(recording.name)
+        return None
+
+    def read_prepared(self, recording: Recording, channel: int | None = None) -> Stack:
+        """As it was recorded, until the Prepare step has run."""
+        path = self.prepared(recording)
+        if path and path.exists() and io.describe(path).grid.shape == (grid := recording.grid()).shape:
+            return Stack(io.read_stack(path, channel=channel).data, grid, str(recording.stack))
+        return recording.read(channel)
+
     def read_stack(self, recording: Recording, channel: int | None = None) -> Stack:
-        """Without what the scissors have cut away."""
-        stack, cuts = recording.read(channel), self.read_cuts(recording)
+        """Prepared, and without what the scissors have cut away."""
+        stack, cuts = self.read_prepared(recording, channel), self.read_cuts(recording)
         return cut_away(stack, cuts) if cuts else stack
 
     def labels_of(self, brain: Brain) -> Path:

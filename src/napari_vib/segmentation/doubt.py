@@ -29,10 +29,10 @@ OFFSET = 5.57
 # Each reason sums the cues that it speaks for.
 REASONS = {
     "thin or jutting": ("bulk",),
-    "no edge to hold it": ("evidence", "structure"),
+    "no visible edge": ("evidence", "structure"),
     "unlike the atlas": ("mismatch",),
     "dark": ("brightness",),
-    "strongly bent": ("strain",),
+    "unusual shape": ("strain",),
 }
 DISSENT = "the atlases disagree"
 _DISSENT_WEIGHT = 3.0

@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from .. import io
+from .. import io, progress
 from ..errors import VibError
 from ..io.files import file_name
 from . import brainglobe, jrc2018
@@ -20,7 +20,8 @@ def bring(source: str | Path, folder: Path) -> tuple[Path, Path]:
         raise VibError(f"{source} is no known standard. Name JRC2018, or the folder of a BrainGlobe atlas.")
     paths = folder / f"{file_name(name)}.nrrd", folder / f"{file_name(name)}_labels.nrrd"
     if not all(path.exists() for path in paths):
-        image, labels = load()
+        with progress.part(0, 0.85):
+            image, labels = load()
         if not paths[1].exists():  # she may have changed them
             io.write(paths[1], labels)
         io.write(paths[0], image)

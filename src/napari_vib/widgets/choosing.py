@@ -1,4 +1,4 @@
-"""Asking which stacks of a file are meant, and what raw data hold."""
+"""Asking which layer is meant, which stacks of a file, and what raw data hold."""
 
 from pathlib import Path
 from typing import Any
@@ -18,7 +18,54 @@ from qtpy.QtWidgets import (
 
 from .. import io
 from ..errors import VibError
+from ..model import LabelField
 from .controls import button, row, text_label
+from .layers import to_labels
+
+
+class LayerChoice(QComboBox):
+    """Follows the viewer's layers of one kind. `otherwise` is a last entry, which stands for none."""
+
+    def __init__(self, viewer: Any, kind: Any, otherwise: str = "") -> None:
+        super().__init__()
+        self._viewer, self._kind, self._otherwise = viewer, kind, otherwise
+        self._field: tuple[Any, LabelField] | None = None
+        self.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon)
+        for event in (
+            viewer.layers.events.inserted,
+            viewer.layers.events.removed,
+            viewer.layers.events.renamed,
+        ):
+            event.connect(self._list)
+        self._list()
+
+    @property
+    def layer(self) -> Any:
+        return None if self.currentData() is None else self._viewer.layers[self.currentText()]
+
+    def content(self) -> tuple[Any, dict[str, Any]]:
+        """The layer's data and state."""
+        if self.layer is None:
+            raise VibError(
+                f"No {self._kind.__name__.lower()} layer is chosen. Open one first: drop its file on napari."
+            )
+        return self.layer.as_layer_data_tuple()[:2]
+
+    def label_field(self) -> LabelField:
+        """It shares the layer's voxels, and so is made once."""
+        data, state = self.content()
+        if self._field is None or self._field[0] is not data:
+            self._field = data, to_labels(data, state)
+        return self._field[1]
+
+    def _list(self) -> None:
+        chosen, self._field = self.currentText() if self.currentData() else "", None
+        self.clear()
+        for layer in self._viewer.layers:
+            if isinstance(layer, self._kind):
+                self.addItem(layer.name, True)
+        self.addItems([self._otherwise] * bool(self._otherwise))
+        self.setCurrentIndex(max(self.findText(chosen), 0))
 
 
 def chosen_stacks(parent: QWidget | None, path: Path) -> list[Path]:

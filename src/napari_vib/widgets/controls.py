@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable, Mapping
+from functools import partial
 from html import escape
 from pathlib import Path
 from typing import Any
@@ -180,6 +181,31 @@ class Fold(QWidget):
     def _show(self, shown: bool) -> None:
         self.toggle.setText(f"{'▾' if shown else '▸'} {self._title}")
         self._body.setVisible(shown)
+
+
+class Switch(QWidget):
+    """A row of buttons, each of which shows its page and hides the others."""
+
+    changed = Signal()
+
+    def __init__(self, pages: Mapping[str, Any]) -> None:
+        super().__init__()
+        self._pages, self.buttons = pages, {name: button(name, partial(self.go_to, name)) for name in pages}
+        form(self).addRow(row(*self.buttons.values()))
+        self.page: Any = next(iter(pages.values()))
+        for name, page in pages.items():
+            self.buttons[name].setCheckable(True)
+            self.buttons[name].setChecked(page is self.page)
+            if page is not self.page:
+                page.hide()
+
+    def go_to(self, name: str) -> None:
+        self.page.hide()
+        self.page = self._pages[name]
+        self.page.show()
+        for other, control in self.buttons.items():
+            control.setChecked(other == name)
+        self.changed.emit()
 
 
 class Listing(QTreeWidget):

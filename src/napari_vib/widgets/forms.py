@@ -6,7 +6,7 @@ from typing import Annotated, Any, Generic, TypeVar, get_args, get_origin
 from magicgui.widgets import create_widget
 from pydantic import BaseModel
 from qtpy.QtCore import QLocale, Signal
-from qtpy.QtWidgets import QComboBox, QMenu, QPushButton, QSizePolicy, QWidget
+from qtpy.QtWidgets import QComboBox, QLineEdit, QMenu, QPushButton, QSizePolicy, QWidget
 
 from .controls import Fold, form
 
@@ -46,7 +46,8 @@ class Form(Generic[P]):
         self._showing = False
 
     def show_field(self, name: str, shown: bool) -> None:
-        self._rows.setRowVisible(getattr(self.fields[name], "native", self.fields[name]), shown)
+        native = getattr(self.fields[name], "native", self.fields[name])
+        (self._rows if self._rows.indexOf(native) >= 0 else self.fold.rows).setRowVisible(native, shown)
 
     def _edited(self, *_: object) -> None:
         if not self._showing:
@@ -88,6 +89,8 @@ class Suggested(QComboBox):
     def __init__(self) -> None:
         super().__init__()
         self.activated.connect(self.changed)
+        self.setStyleSheet("combobox-popup: 0")  # a list that scrolls
+        self.setMaxVisibleItems(20)
         self.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Fixed)
 
     def offer(self, texts: Sequence[str]) -> None:
@@ -121,7 +124,7 @@ def _widget(name: str, field: Any) -> Any:
             limit: getattr(bound, key) for limit, key in (("min", "ge"), ("max", "le")) if hasattr(bound, key)
         }
     if field.annotation is float:
-        options["step"] = 1.0
+        options["step"] = (field.json_schema_extra or {}).get("step", 1.0)
     widget = create_widget(field.default, field.annotation, name, options=options)
     if hasattr(widget.native, "setKeyboardTracking"):
         widget.native.setKeyboardTracking(False)  # not at each typed digit
@@ -132,4 +135,7 @@ def _widget(name: str, field: Any) -> Any:
         widget.native.setLocale(locale)
     if zero := (field.json_schema_extra or {}).get("zero"):
         widget.native.setSpecialValueText(zero)
+        line = widget.native.findChild(QLineEdit)  # what she types must replace the words, not join them
+        line.selectionChanged.connect(lambda: line.text() == zero and line.hasFocus() and line.selectAll())
+        line.cursorPositionChanged.connect(line.selectionChanged)
     return widget

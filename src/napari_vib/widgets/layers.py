@@ -29,12 +29,27 @@ def placement(grid: Grid) -> dict[str, Any]:
     }
 
 
-def image_layer(stack: Stack, name: str, colormap: str = "gray", **options: Any) -> LayerData:
+def image_layer(stack: Stack, name: str, colormap: Any = "gray", **options: Any) -> LayerData:
     """The stack's first channel."""
     image = stack.data[0]
     limits = min(0.0, float(np.nanmin(image[len(image) // 2], initial=0))), bright_level(image)
     look = {"name": name, "colormap": colormap, "blending": "additive", "contrast_limits": limits}
     return image, look | placement(stack.grid) | {"metadata": {KEY: {"grid": stack.grid}}} | options, "image"
+
+
+def signal_layer(stack: Stack, name: str, colormap: str) -> LayerData:
+    """A signal is sparse: most voxels are its background, which is shown black."""
+    picks = np.nan_to_num(stack.data[0].flat[:: stack.data[0].size // 500_000 * 2 + 1])
+    dark, bright = np.quantile(picks, (0.5, 0.9999)).tolist()
+    return image_layer(stack, name, colormap, **{"contrast_limits": (dark, bright)} if bright > dark else {})
+
+
+def map_layer(
+    stack: Stack, name: str, colormap: Any, limits: tuple[float, float] = (0, 1), **options: Any
+) -> LayerData:
+    """Values to be read off a colour bar."""
+    metadata = {KEY: {"grid": stack.grid, "is a map": True}}
+    return image_layer(stack, name, colormap, contrast_limits=limits, metadata=metadata, **options)
 
 
 def channel_colors(channels: int, stain: int) -> dict[int, str]:
@@ -46,7 +61,9 @@ def channel_colors(channels: int, stain: int) -> dict[int, str]:
 
 def channel_layers(stack: Stack, name: str, stain: int = 1) -> list[LayerData]:
     return [
-        image_layer(stack.channel(number), name + f" ch{number}" * (stack.channels > 1), color)
+        (image_layer if color == "gray" else signal_layer)(
+            stack.channel(number), name + f" ch{number}" * (stack.channels > 1), color
+        )
         for number, color in channel_colors(stack.channels, stain).items()
     ]
 
@@ -90,8 +107,13 @@ def over_time(frames: Sequence[LayerData]) -> LayerData:
     )
 
 
-def colormap_of(neuropils: Neuropils, hidden: Collection[int] = ()) -> DirectLabelColormap:
-    colors: dict[int | None, Any] = {neuropil.value: neuropil.color for neuropil in neuropils}
+def colormap_of(
+    neuropils: Neuropils, hidden: Collection[int] = (), foremost: Collection[int] = ()
+) -> DirectLabelColormap:
+    """If some values are `foremost`, the others fade."""
+    colors: dict[int | None, Any] = {
+        one.value: one.color + "55" * bool(foremost and one.value not in foremost) for one in neuropils
+    }
     return DirectLabelColormap(
         color_dict=colors | dict.fromkeys((0, *hidden), "transparent") | {None: "white"}
     )

@@ -15,6 +15,7 @@ from .. import progress
 from ..errors import VibError
 
 _log = logging.getLogger(__name__)
+SOON = "soon"  # the name of the timers that put an action off
 _REPORT_INTERVAL = 0.05  # seconds
 
 
@@ -102,6 +103,7 @@ class Worker(QObject):
 def single_shot(parent: QObject, action: Callable[[], object]) -> QTimer:
     """Starting it again puts the action off, so a burst of events causes it once."""
     timer = QTimer(parent)
+    timer.setObjectName(SOON)
     timer.setSingleShot(True)
     timer.timeout.connect(action)
     return timer
@@ -116,6 +118,21 @@ def explain(error: Exception) -> str:
     return f"napari-vib met a fault ({error!r}). Please report it."
 
 
+class BusyLine(QProgressBar):
+    """For short waits. It keeps its room, so that no control moves away from under the mouse."""
+
+    def __init__(self, worker: Worker) -> None:
+        super().__init__()
+        self.setRange(0, 0)
+        self.setTextVisible(False)
+        self.setFixedHeight(4)
+        policy = self.sizePolicy()
+        policy.setRetainSizeWhenHidden(True)
+        self.setSizePolicy(policy)
+        worker.busy_changed.connect(self.setVisible)
+        self.hide()
+
+
 class ProgressRow(QWidget):
     """Visible only while its worker is busy, and not for work that ends within `delay` milliseconds."""
 
@@ -125,6 +142,7 @@ class ProgressRow(QWidget):
         self._label.setTextFormat(Qt.TextFormat.PlainText)
         self._worker, self._delay = worker, delay
         self._later = single_shot(self, lambda: self.setVisible(worker.busy))
+        self._later.setObjectName("")
         self.cancel = QPushButton("Cancel")
         self.cancel.clicked.connect(worker.cancel)
         line, lines = QHBoxLayout(), QVBoxLayout(self)
@@ -139,6 +157,7 @@ class ProgressRow(QWidget):
         self.hide()
 
     def _begin(self, busy: bool) -> None:
+        self._bar.reset()
         self._show(0, "")
         if self._worker.cancelled and not busy:
             # It stays a moment, or a second click on Cancel would hit whatever moves into its place.
@@ -151,4 +170,4 @@ class ProgressRow(QWidget):
 
     def _show(self, fraction: float, activity: str) -> None:
         self._label.setText(f"{activity or self._activity}…")
-        self._bar.setValue(round(100 * fraction))
+        self._bar.setValue(max(self._bar.value(), round(100 * fraction)))

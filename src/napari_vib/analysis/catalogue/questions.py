@@ -21,6 +21,9 @@ _RANGES |= dict.fromkeys(("negligible", "none", "absent", "nothing", "not", "no"
 _CLAUSE = re.compile(
     rf"(?:an? )?(?:({'|'.join(_RANGES)})\b(?: signal| expression)? ?)?(?:in )?(?:the )?(.*)", re.I
 )
+_OPENING = re.compile(
+    r"^(?:which|what) lines? (?:are |is |have |has |show )?(?:expressed |express(?:es|ion)? )?", re.I
+)
 _EXAMPLE = "Ask like 'high in the antennal lobe, negligible in the peduncle', or 'like' and a line's name."
 
 
@@ -44,7 +47,7 @@ class Answer(NamedTuple):
 
 def answer(lines: Lines, question: str) -> Answer:
     """With no question, all lines. A line in which a neuropil was not measured does not match on it."""
-    question = " ".join(question.split())
+    question = _OPENING.sub("", " ".join(question.split()).rstrip("?"))
     if like := re.fullmatch(r"(?:lines )?(?:like|similar to) (.+)", question, re.I):
         return _like(lines, like[1])
     margins, asked = [], []

@@ -5,11 +5,13 @@ from typing import Any
 from pydantic import ValidationError
 
 from ...errors import VibError
+from ..choices import choose_psf
 from ..jobs import Step
 from ..study import Study, explain
-from . import average, label, measure, register
+from . import average, label, measure, prepare, register
 
 STEPS: list[Step[Any]] = [
+    prepare.STEP,
     label.STEP,
     register.STEP,
     average.STEP,
@@ -20,6 +22,9 @@ STEPS: list[Step[Any]] = [
 def set_parameter(study: Study, key: str, text: str) -> None:
     """From typed text, such as `register.compare` and `center,gray`."""
     name, _, field = key.strip().lower().replace("-", "_").partition(".")
+    if (name, field) == ("prepare", "psf"):
+        choose_psf(study, text.strip())
+        return
     step = next((step for step in STEPS if step.name == name and field in step.form.model_fields), None)
     if step is None:
         raise VibError(f"There is no parameter '{key}'. 'napari-vib set STUDY' lists them.")

@@ -22,7 +22,7 @@ from ...registration import carry_labels
 from ..jobs import Job, Plan, Result, Stage, StateOf, Step
 from ..layout import Maps
 from ..study import Brain, Entry
-from . import label, register
+from . import label, prepare, register
 from .fitting import Registration
 
 _MOST_VOXELS = 2**31
@@ -91,7 +91,7 @@ def _averagings(plan: Plan, parameters: Parameters) -> Iterator[Averaging]:
                 work.grey,
                 inputs,
                 grey_settings,
-                gathers=earlier,
+                gathers=earlier + prepare.jobs_for(study, brains),
             )
             own = [labelled[brain.name] for brain in brains if brain.name in labelled]
             activity = f"Making probability maps{' of' * bool(group)}{whose}"
@@ -171,7 +171,8 @@ class _Work:
         )
 
     def _add(self, average: Average, channel: int, brain: Brain) -> None:
-        average.add(brain.read(channel), self._transform(brain), self.registration.study.read_cuts(brain))
+        study = self.registration.study
+        average.add(study.read_prepared(brain, channel), self._transform(brain), study.read_cuts(brain))
 
     def _done(self, state_of: StateOf, *steps: dict[str, Job]) -> list[Brain]:
         return [

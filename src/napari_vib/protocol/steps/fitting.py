@@ -12,6 +12,7 @@ from ...model import LabelField, Neuropils, Source
 from ...registration import METHODS, odd_size, register
 from ..jobs import Job, Result, StateOf
 from ..study import Brain, Recording, Study
+from . import prepare
 
 POOR_FIT = 0.2  # labels can place a brain whose stain is like nothing in the template
 
@@ -86,7 +87,8 @@ class Registration:
             return self._register(brain, self._labels(brain, needs_labels) if uses_own or needs else {})
 
         activity = f"Registering {brain.name}" + f" by {self.title}" * (self.key != "warp")
-        return Job(self.task, brain.name, activity, work, inputs, settings, needs, obstacle=obstacle)
+        earlier = [*prepare.jobs_for(study, [brain, self.template]), *needs]
+        return Job(self.task, brain.name, activity, work, inputs, settings, earlier, obstacle=obstacle)
 
     def _labels(self, brain: Brain, needed: bool) -> dict[str, LabelField | None]:
         study = self.study

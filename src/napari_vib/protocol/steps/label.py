@@ -17,6 +17,7 @@ from ...segmentation import Atlas, segment
 from ..jobs import Job, Plan, Result, StateOf, Step
 from ..ledger import Ledger
 from ..study import Brain, Entry, Study
+from . import prepare
 from .fitting import Registration
 
 
@@ -30,8 +31,8 @@ class Parameters(Entry):
         2,
         ge=0,
         le=8,
-        title="Approved brains to help",
-        description="Up to this many serve as further atlases. Each takes as long as the template.",
+        title="Further atlases",
+        description="Up to this many approved brains. Each takes as long as the template.",
     )
 
 
@@ -140,7 +141,8 @@ def _automatic_job(warp: Registration, brain: Brain, helpers: list[Brain]) -> Jo
         files = {"stack": one.stack, "labels": study.labels_of(one), "scissors": study.mask(one)}
         inputs |= {f"{role} of {one.name}": path for role, path in files.items()}
     settings = {"version": 2, "approved brains": [one.options for one in helpers]}
-    return Job("label", brain.name, f"Labelling {brain.name}", work, inputs, settings, needs=[fit])
+    needs, gathers = [fit, *prepare.jobs_for(study, [brain])], prepare.jobs_for(study, helpers)
+    return Job("label", brain.name, f"Labelling {brain.name}", work, inputs, settings, needs, gathers)
 
 
 def jobs_by_brain(plan: Plan) -> dict[str, Job]:

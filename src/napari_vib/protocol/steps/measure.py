@@ -4,6 +4,7 @@ import json
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import asdict
+from functools import partial
 from typing import Any
 
 from pydantic import Field
@@ -20,7 +21,7 @@ from ...io.files import read_json, write_text
 from ...io.tables import write_table
 from ..jobs import Job, Plan, Result, Stage, StateOf, Step
 from ..study import Brain, Entry, Study
-from . import average, label, register
+from . import average, label, prepare, register
 
 
 class Parameters(Entry):
@@ -56,15 +57,14 @@ def measured_brains(plan: Plan, state_of: StateOf) -> Iterator[tuple[Brain, Meas
 
 
 def _brain_job(plan: Plan, brain: Brain, labelled: Job, slices: int) -> Job:
-    study = plan.study
+    study, prepared = plan.study, plan.parameters(prepare.STEP).measure_prepared
+    read = partial(study.read_prepared, brain) if prepared else brain.read
 
     def work(_: StateOf) -> Result:
         header = io.describe(brain.stack, **brain.options)
         header.grid.require_voxel_size(str(brain.stack))
         labels, expected = study.read_labels(study.labels_of(brain), brain), study.template_neuropils()
-        found = measure(
-            labels, (brain.read(number + 1).data[0] for number in range(header.channels)), expected
-        )
+        found = measure(labels, (read(number + 1).data[0] for number in range(header.channels)), expected)
         shown = {
             "pictures": outlined_slices(study.read_stack(brain, study.channel), labels, slices),
             "grid": str(labels.grid),
@@ -81,8 +81,11 @@ def _brain_job(plan: Plan, brain: Brain, labelled: Job, slices: int) -> Job:
         "template labels": register.registrations(plan)[0].template_labels,
         "scissors": study.mask(brain),
     }
-    settings = {"version": 2, "channel": study.channel, "slices": slices}
-    return Job("measure", brain.name, f"Measuring {brain.name}", work, inputs, settings, needs=[labelled])
+    settings = {"version": 2, "channel": study.channel, "slices": slices} | (
+        {"prepared values": True} if prepared else {}
+    )
+    needs = [labelled, *prepare.jobs_for(study, [brain])]
+    return Job("measure", brain.name, f"Measuring {brain.name}", work, inputs, settings, needs)
 
 
 def cohort_of(plan: Plan, state_of: StateOf) -> Cohort:
@@ -170,6 +173,7 @@ def _plan(plan: Plan, parameters: Parameters) -> list[Job]:
     )
     earlier = [*plan.jobs(register.STEP), *plan.jobs(average.STEP), *each, tables, catalogue]
     shown = {"title": study.title, "template": study.reference.stack.name, "parameters": study.steps}
+    shown["made"] = [brain.made or "" for brain in study.brains]
     return [*each, tables, catalogue, shared("report", "Writing the report", _report, earlier, **shown)]
 
 

@@ -77,7 +77,7 @@ def ranked(compared: Iterable[Registration], states: Mapping[Key, State]) -> lis
 
     def summed(scores: list[Score]) -> Score:
         overlaps = [score.overlap for score in scores if score.overlap is not None]
-        overlap = round(mean(overlaps), 3) if overlaps else None
+        overlap = round(mean(overlaps), 3) if len(overlaps) == len(scores) else None
         return Score(scores[0].registration, "", round(mean(score.fit for score in scores), 3), overlap)
 
     return sorted(

@@ -11,7 +11,7 @@ from ...io.files import atomic, read_json
 from ...model import Neuropils
 from ..findings import findings
 from ..jobs import Plan, Stage, StateOf
-from . import STEPS, average, measure, register
+from . import STEPS, average, measure, prepare, register
 
 _MOST_PICTURED, _MOST_AVERAGES = 60, 24  # so that the page can be mailed
 
@@ -23,7 +23,13 @@ def write_report(plan: Plan, state_of: StateOf) -> None:
         lines = Catalogue(study.layout.catalogue).ask()
         neuropils = study.template_neuropils()
     settings: dict[str, Any] = {"Template": study.reference.stack.name, "Stain channel": study.channel}
-    for step in STEPS:
+    preparing = plan.parameters(prepare.STEP)
+    applied = preparing.in_words(study.psf.name if study.psf else "")
+    settings["Applied to the stacks"] = "; ".join(applied) or "nothing"
+    settings["Expression measured on"] = (
+        "prepared values" if applied and preparing.measure_prepared else "recorded values"
+    )
+    for step in (step for step in STEPS if step is not prepare.STEP):
         chosen = plan.parameters(step)
         settings |= {
             f"{step.title}: {step.form.model_fields[key].title or key}": value for key, value in chosen
@@ -46,7 +52,9 @@ def write_report(plan: Plan, state_of: StateOf) -> None:
 
 
 def _brains(plan: Plan, state_of: StateOf, flagged: set[str]) -> list[BrainReport]:
-    brains = {brain.name: BrainReport(brain.name, brain.group) for brain in plan.study.brains}
+    brains = {
+        brain.name: BrainReport(brain.name, brain.group, brain.made or "") for brain in plan.study.brains
+    }
     own = set(register.fits(plan, register.registrations(plan)[0]).values())
     pictured = set(sorted(brains, key=lambda name: name not in flagged)[:_MOST_PICTURED])
     for job in (job for step in (register.STEP, measure.STEP) for job in plan.jobs(step) if job.brain):

@@ -1,6 +1,5 @@
 """The dock's frame: its three pages, the maps, and saving."""
 
-from functools import partial
 from typing import Any
 
 from qtpy.QtCore import Qt, QTimer
@@ -8,7 +7,7 @@ from qtpy.QtWidgets import QAbstractButton, QSizePolicy, QVBoxLayout, QWidget
 from superqt import QElidingLabel
 
 from ...model import Stack
-from ..controls import Message, button, open_dock, row
+from ..controls import Message, Switch, button, open_dock, row
 from ..editor import reviewing
 from ..editor.start_panel import StartPanel
 from ..tasks import ProgressRow
@@ -33,7 +32,8 @@ class AutoSegmentDock(QWidget):
             "Review": self.review,
             "Find a shape": self.shape,
         }
-        self.tabs = {name: button(name, partial(self.go_to, name)) for name in self.pages}
+        switch = Switch(self.pages)
+        self.tabs, self.go_to = switch.buttons, switch.go_to
         self._title, self.message = QElidingLabel(), Message()
         self._title.setTextFormat(Qt.TextFormat.PlainText)
         self._title.setStyleSheet("font-weight: bold")
@@ -48,7 +48,8 @@ class AutoSegmentDock(QWidget):
         self._footer = row(self.save, self.next, button("Close", editor.close_document))
         layout = QVBoxLayout(self)
         layout.setSpacing(5)
-        for part in (self._title, self.start_panel, row(*self.tabs.values())):
+        part: QWidget
+        for part in (self._title, self.start_panel, switch):
             layout.addWidget(part)
         for page in self.pages.values():
             layout.addWidget(page, 1)
@@ -63,8 +64,6 @@ class AutoSegmentDock(QWidget):
         self.setSizePolicy(QSizePolicy.Policy.Preferred, QSizePolicy.Policy.Expanding)
         for control in self.findChildren(QAbstractButton):
             control.setFocusPolicy(Qt.FocusPolicy.NoFocus)
-        for tab in self.tabs.values():
-            tab.setCheckable(True)
 
         bench.said.connect(self._say)
         bench.changed.connect(self._refresh)
@@ -73,15 +72,9 @@ class AutoSegmentDock(QWidget):
         editor.dismissed.connect(self._leave)
         self.atlases.segmented.connect(self._segmented)
         self.shape.scored.connect(self.overlays.show_scores)
-        self.go_to("Label")
         if bench.document:
             self._ready()
         self._refresh()
-
-    def go_to(self, name: str) -> None:
-        for other, page in self.pages.items():
-            page.setVisible(other == name)
-            self.tabs[other].setChecked(other == name)
 
     def _leave(self) -> None:
         """It cannot work without the editor."""

@@ -4,6 +4,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
+from qtpy.QtCore import Qt
 from qtpy.QtWidgets import QCheckBox, QFileDialog, QLineEdit, QSizePolicy, QVBoxLayout, QWidget
 
 from ...analysis.catalogue import Answer, Catalogue
@@ -12,10 +13,11 @@ from ...protocol import Study, add_to_catalogue
 from ...protocol.jobs import Plan
 from ...protocol.steps import register
 from ..controls import MUTED, FilePicker, Message, button, row
+from ..forms import Suggested
 from ..layers import LayerData
 from ..protocol import views
 from ..protocol.showcase import Showcase
-from ..tasks import ProgressRow, Worker
+from ..tasks import BusyLine, Worker
 from .heat_map import HeatMap
 
 _FILES = "Catalogues (*.sqlite)"
@@ -41,14 +43,17 @@ class CatalogueDock(QWidget):
         for part in (row(self.file, self.share, stretch=self.file), self.question, self.message):
             layout.addWidget(part)
         layout.addWidget(self.heat_map, 1)
-        layout.addWidget(ProgressRow(self.worker, "Loading", delay=400))
-        layout.addWidget(row(self.like, self.solid, stretch=self.like))
+        layout.addWidget(BusyLine(self.worker))
+        self.brain, self._recordings = Suggested(), dict[str, tuple[Path, str, int]]()
+        self.brain.setToolTip("Which of the line's brains is shown")
+        self.brain.changed.connect(self._show_brain)
+        layout.addWidget(row(self.brain, self.solid, self.like, stretch=self.brain))
         self.setSizePolicy(QSizePolicy.Policy.Preferred, QSizePolicy.Policy.Expanding)
         self.file.chosen.connect(self.open)
         self.question.returnPressed.connect(self.ask)
         self.worker.failed.connect(self.message.say)
         self.heat_map.clicked.connect(self._show_line)
-        self.solid.clicked.connect(self._show_line)
+        self.solid.clicked.connect(self._show_brain)
         names: Any = self.heat_map.verticalHeader()
         names.sectionClicked.connect(self._choose_row)
         self.open(None)
@@ -71,7 +76,8 @@ class CatalogueDock(QWidget):
         self.heat_map.cells.show(answer)
         count, legend = (
             len(answer.lines.names),
-            "Yellow is a line's strongest neuropil, × is saturated. Click a line to see it.",
+            "Each is the mean of its brains, from dark (none) to yellow (a brain's "
+            "strongest); × is saturated. Click a cell to see it." * bool(len(answer.rows)),
         )
         empty = "It has no lines: that needs labelled brains with a channel beside the stain."
         self.message.say(f"{len(answer.rows):,} of {count:,} lines. {legend}" if count else empty, MUTED)
@@ -88,10 +94,24 @@ class CatalogueDock(QWidget):
     def _show_line(self) -> None:
         if self._line and self.file.path:
             self.like.setEnabled(True)
-            solid = self.solid.isChecked()
+            self.worker.start(partial(Catalogue(self.file.path).recordings, self._line), self._offer)
+
+    def _offer(self, recordings: list[tuple[Path, str, int]]) -> None:
+        self._recordings = {
+            f"{one[1]} ({number} of {len(recordings)})": one for number, one in enumerate(recordings, 1)
+        }
+        self.brain.offer(list(self._recordings))
+        self._show_brain()
+
+    def _show_brain(self) -> None:
+        if recording := self._recordings.get(self.brain.value):
+            solid, column = self.solid.isChecked(), max(self.heat_map.currentIndex().column(), 0)
+            neuropil = self.heat_map.cells.headerData(column, Qt.Orientation.Horizontal) or ""
             self.worker.start(
-                partial(_pattern, Catalogue(self.file.path), self._line, solid),
-                lambda layers: self.showcase.show(lambda: layers, solid=solid),
+                partial(_pattern, *recording, solid),
+                lambda layers: self.showcase.show(
+                    lambda: layers, lambda _: self.showcase.go_to(neuropil), solid=solid
+                ),
             )
 
     def _like(self) -> None:
@@ -109,14 +129,10 @@ class CatalogueDock(QWidget):
             )
 
 
-def _pattern(catalogue: Catalogue, line: str, solid: bool) -> list[LayerData]:
-    """Of the line's first recording that is within reach."""
-    failure = VibError(f"The catalogue no longer has {line}. Ask again.")
-    for folder, brain, channel in catalogue.recordings(line):
-        try:
-            study = Study.open(folder)
-            registration = register.registrations(Plan(study))[0]
-            return views.registered(registration, study.brain(brain), "Signal", solid, channel=channel)
-        except VibError as error:
-            failure = VibError(f"The pattern of {line} is in the study {folder.name}: {error}")
-    raise failure
+def _pattern(folder: Path, brain: str, channel: int, solid: bool) -> list[LayerData]:
+    try:
+        study = Study.open(folder)
+        registration = register.registrations(Plan(study))[0]
+        return views.registered(registration, study.brain(brain), "Signal", solid, channel=channel)
+    except VibError as error:
+        raise VibError(f"The pattern of {brain} is in the study {folder.name}: {error}") from None

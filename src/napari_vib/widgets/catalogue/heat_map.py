@@ -23,7 +23,7 @@ class HeatMap(QTableView):
         self.setModel(self.cells)
         self.setHorizontalHeader(_UprightHeader(self))
         self.setShowGrid(False)
-        self.setSelectionMode(QAbstractItemView.SelectionMode.SingleSelection)
+        self.setSelectionMode(QAbstractItemView.SelectionMode.NoSelection)
         self.setStyleSheet("QHeaderView::section { padding: 0 4px } QTableView::item { padding: 0 }")
         header: Any
         for header in (self.horizontalHeader(), self.verticalHeader()):
@@ -60,7 +60,10 @@ class _Cells(QAbstractTableModel):
             return None
         lines = self.answer.lines
         across = orientation == Qt.Orientation.Horizontal
-        return lines.neuropils[self.columns[section]] if across else lines.names[self.answer.rows[section]]
+        if across:
+            return lines.neuropils[self.columns[section]]
+        count = lines.recordings[row := self.answer.rows[section]]
+        return lines.names[row] + f" ({count})" * int(count > 1)
 
     def data(self, index: Any, role: int = _ROLE.DisplayRole) -> Any:
         assert self.answer

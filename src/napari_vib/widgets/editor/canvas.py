@@ -246,10 +246,11 @@ class Canvas(QObject):
         # The editor may have copied the array, or widened it for a 256th neuropil.
         if not (isinstance(layer.data, np.ndarray) and np.may_share_memory(layer.data, editor.data)):
             editor.assign, layer.data = editor.assign_plainly, editor.data.reshape(layer.data.shape)
-        if (look := (editor.neuropils, set(editor.hidden))) != self._look:
+        reviewed = [] if self.bench.stretch is None else [self.bench.value]
+        if (look := (editor.neuropils, set(editor.hidden), reviewed)) != self._look:
             self._look = look
             layer.colormap, layer.features = (
-                colormap_of(editor.neuropils, editor.hidden),
+                colormap_of(editor.neuropils, editor.hidden, reviewed),
                 features_of(editor.neuropils),
             )
             self._share_provenance()

@@ -13,7 +13,7 @@ from superqt import QElidingLabel
 
 from ... import io
 from ...editing import Plane
-from ..controls import Message, button, row
+from ..controls import Message, button, open_dock, row
 from ..icons import icon, ink
 from ..tasks import ProgressRow
 from . import commands, reviewing
@@ -64,8 +64,9 @@ class EditorDock(QWidget):
         self.menu = QMenu(self)
         self.menu.addAction("Save as…", partial(self._tell, partial(self.saving.save, elsewhere=True)))
         self.menu.addAction("Earlier versions…", partial(self._tell, self.saving.go_back))
+        self.menu.addAction("Trace a neuron…", lambda: open_dock(napari_viewer, "Neuron tracer")[0].raise_())
         more = button(
-            "⋯", lambda: self.menu.popup(more.mapToGlobal(QPoint(0, 0))), "Save as, earlier versions"
+            "⋯", lambda: self.menu.popup(more.mapToGlobal(QPoint(0, 0))), "Save as, earlier versions, tracing"
         )
         more.setFixedWidth(26)
         self.done = button("Close", self.close_document, "End the editing")

@@ -7,7 +7,6 @@ import numpy as np
 from napari.components import ViewerModel
 from napari.layers import Image, Labels
 from napari.qt import QtViewer
-from napari.utils import DirectLabelColormap
 from qtpy.QtWidgets import QVBoxLayout, QWidget
 
 from ... import progress
@@ -17,7 +16,7 @@ from ...editing.patches import corner
 from ...model import LabelField, Neuropils, Stack
 from ...model.matching import members_of
 from ...numerics.census import census
-from ..layers import image_layer, labels_layer, placement
+from ..layers import colormap_of, image_layer, labels_layer, placement
 from ..tasks import Worker, single_shot
 from .canvas import FILLED_OPACITY, Canvas
 from .commands import centre_of
@@ -245,12 +244,7 @@ class GuidePane(Pane):
             if one.value in extents
         ]
         self.caption(f"Template: {current.name}" if members else "Template")
-        # The others fade, so that the one meant stands out.
-        colors: dict[int | None, Any] = {
-            one.value: (*np.divide(one.rgb, 255), 1 if one in members or not members else 0.25)
-            for one in labels.neuropils
-        }
-        self.layer.colormap = DirectLabelColormap(color_dict=colors | {None: "transparent"})
+        self.layer.colormap = colormap_of(labels.neuropils, foremost=[one.value for one in members])
         for one in members[:1]:
             self._box = extents[one.value].box
             voxel = centre_of(labels.data, self._box, one.value, Plane(0, -1))

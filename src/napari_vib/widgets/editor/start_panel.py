@@ -8,18 +8,17 @@ from typing import Any
 
 import numpy as np
 from napari.layers import Image, Labels
-from qtpy.QtWidgets import QComboBox, QWidget
+from qtpy.QtWidgets import QWidget
 
 from ... import io
 from ...editing.keeping import Keeper
 from ...errors import VibError
 from ...model import LabelField, Neuropils
 from ...numerics.census import census
+from ..choosing import LayerChoice
 from ..controls import MUTED, button, form, text_label
 from ..layers import KEY, grid_of, to_labels
 from .document import Document, keeper_without_file
-
-_NEW = "New labels"
 
 
 class StartPanel(QWidget):
@@ -28,38 +27,27 @@ class StartPanel(QWidget):
     def __init__(self, viewer: Any, start: Callable[[Any, Any, Callable[[], Document]], None]) -> None:
         super().__init__()
         self._viewer, self._start = viewer, start
-        self.image, self.labels, self.edit = QComboBox(), QComboBox(), button("Edit", self._edit)
+        self.image, self.labels, self.edit = (
+            LayerChoice(viewer, Image),
+            LayerChoice(viewer, Labels, "New labels"),
+            button("Edit", self._edit),
+        )
         self._help = text_label("Open an image first: drop its file on napari.", f"color: {MUTED}")
         layout = form(self)
         layout.addRow(self._help)
-        for title, choice in (("Image", self.image), ("Labels", self.labels)):
-            choice.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon)
-            layout.addRow(title, choice)
+        layout.addRow("Image", self.image)
+        layout.addRow("Labels", self.labels)
         layout.addRow(self.edit)
-        for event in (
-            viewer.layers.events.inserted,
-            viewer.layers.events.removed,
-            viewer.layers.events.renamed,
-        ):
-            event.connect(self._list_layers)
-        self._list_layers()
+        for choice in (self.image, self.labels):
+            choice.currentIndexChanged.connect(self._refresh)
+        self._refresh()
 
-    def _list_layers(self) -> None:
-        for choice, kind, last in ((self.image, Image, []), (self.labels, Labels, [_NEW])):
-            names, chosen = (
-                [layer.name for layer in self._viewer.layers if isinstance(layer, kind)],
-                choice.currentText(),
-            )
-            choice.clear()
-            choice.addItems(names + last)
-            choice.setCurrentText(chosen if chosen in names else "")
-        self.edit.setEnabled(self.image.count() + self.labels.count() > 1)
+    def _refresh(self) -> None:
+        self.edit.setEnabled(bool(self.image.currentData() or self.labels.currentData()))
         self._help.setVisible(not self.edit.isEnabled())
 
     def _edit(self) -> None:
-        layers, labels = self._viewer.layers, self.labels
-        image = layers[self.image.currentText()] if self.image.count() else None
-        layer = layers[labels.currentText()] if labels.currentIndex() < labels.count() - 1 else None
+        image, layer = self.image.layer, self.labels.layer
         source = layer.source.path if layer else None
         # An autosave of other labels on this image must not be taken for these.
         identity = (

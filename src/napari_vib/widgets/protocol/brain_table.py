@@ -73,10 +73,9 @@ class BrainTable(QTableView):
             return State(Stage.WAITING, notes={"summary": "unsaved work", "caution": caution})
         if states is None:
             return State(Stage.WAITING)
-        if self._step == "prepare":
-            return State(
-                Stage.DONE, notes={"summary": "cut" if study and study.mask(brain) else "as recorded"}
-            )
+        if self._step == "prepare" and "prepare" not in states:
+            summary = "cut" if study and study.mask(brain) else "remade" if brain.made else "as recorded"
+            return State(Stage.DONE, notes={"summary": summary})
         if self._step == "study":
             overall, done = (
                 worst(states.values()),
@@ -84,7 +83,11 @@ class BrainTable(QTableView):
             )
             partly = overall.stage == Stage.WAITING and done
             cautions = " ".join(state.notes.get("caution", "") for state in states.values()).strip()
-            notes = {"summary": partly and f"{done} of {len(states)} steps", "caution": cautions}
+            notes = {
+                "summary": partly
+                and f"next: {next(name for name, one in states.items() if one.stage != Stage.DONE)}",
+                "caution": cautions,
+            }
             return State(overall.stage, overall.reason, notes)
         if self._step == "review" and (state := states.get("label")) and state.stage == Stage.DONE:
             left, approved = state.notes.get("unreviewed"), state.notes.get("approved")

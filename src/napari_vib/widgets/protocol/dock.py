@@ -4,7 +4,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from qtpy.QtCore import Qt
+from qtpy.QtCore import Qt, QTimer
 from qtpy.QtWidgets import QFileDialog, QPushButton, QSizePolicy, QVBoxLayout, QWidget
 from superqt import QElidingLabel
 
@@ -12,14 +12,14 @@ from ...protocol import STEPS
 from ...protocol.jobs import Stage
 from ...protocol.overview import worst
 from ..controls import BAD, DOUBTFUL, GOOD, MUTED, Message, button, dropped_paths, open_dock, row, text_label
-from ..tasks import ProgressRow, single_shot
+from ..tasks import SOON, BusyLine, ProgressRow, single_shot
 from . import views
 from .brain_table import BrainTable
 from .pages.average import AveragePage
 from .pages.label import LabelPage, ReviewPage
 from .pages.measure import MeasurePage
+from .pages.prepare import PreparePage
 from .pages.register import RegisterPage
-from .pages.scissors import ScissorsPage
 from .pages.step import StepPage
 from .pages.study import StudyPage
 from .session import Session
@@ -27,7 +27,6 @@ from .showcase import Showcase
 from .wizard import Wizard
 
 _SUMMARIES = {"study": "Drop your stacks in, then choose the stain channel and a template."}
-_SUMMARIES["prepare"] = "Optional: cut debris away. Your files stay as they are."
 _SUMMARIES["review"] = (
     "Accept or correct the outlines that are most likely wrong. Approved brains help to label others."
 )
@@ -41,12 +40,10 @@ class ProtocolDock(QWidget):
         self.session, self.showcase, self.step = Session(self), Showcase(self, napari_viewer), "study"
         self.table = BrainTable(self.session)
         self.pages: dict[str, Any] = {"study": StudyPage(self.session, lambda: self.table.selected)}
-        self.pages["prepare"] = ScissorsPage(
-            self.session, lambda: self.table.selected, napari_viewer, self.showcase
-        )
         self.wizard = Wizard(self, napari_viewer, self.session, self.showcase)
         self._viewer = napari_viewer
         special: dict[str, Any] = {
+            "prepare": partial(PreparePage, showcase=self.showcase),
             "label": LabelPage,
             "register": RegisterPage,
             "average": AveragePage,
@@ -81,13 +78,13 @@ class ProtocolDock(QWidget):
         layout.setSpacing(5)
         layout.addWidget(row(self._title, new, button("Open…", self._open), stretch=self._title))
         layout.addWidget(row(*self.tabs.values()))
+        layout.addWidget(BusyLine(self.showcase.loader))
         layout.addWidget(self._summary)
         layout.addWidget(self.table, 1)
         for part in (
             self.message,
             self.label_again,
             *self.pages.values(),
-            ProgressRow(self.showcase.loader, "Loading", delay=400),
             self.progress,
         ):
             layout.addWidget(part, 2 * (part in (self.pages["register"], self.pages["measure"])))
@@ -120,12 +117,14 @@ class ProtocolDock(QWidget):
         self.session.told.connect(lambda text: self._tell(text, MUTED))
         self._news = "", BAD
         self._shown: object = None
+        self._names: list[str] = []
         self.go_to("study")
 
     @property
     def busy(self) -> bool:
         workers = self.session.runner, self.session.checker, self.showcase.loader
-        return self._settled.isActive() or any(worker.busy for worker in workers)
+        timers = self.findChildren(QTimer, SOON)
+        return any(timer.isActive() for timer in timers) or any(worker.busy for worker in workers)
 
     def go_to(self, step: str) -> None:
         if step not in _EDITING and not self.wizard.end():
@@ -175,8 +174,11 @@ class ProtocolDock(QWidget):
 
     def _study_changed(self) -> None:
         study = self.session.study
-        if study and study.brains and not self.table.selected:
-            self.table.selectRow(0)
+        names = [brain.name for brain in study.brains] if study else []
+        added = [name for name in names if name not in self._names] if set(names) & set(self._names) else []
+        self._names = names
+        if added or (names and not self.table.selected):
+            self._select((added or names)[0])
         if self._showable() != self._shown:
             self._settled.start(150)
         if self.step not in self._needed_steps():

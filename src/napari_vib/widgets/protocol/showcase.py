@@ -7,7 +7,8 @@ from typing import Any
 import numpy as np
 from qtpy.QtCore import QObject, Signal
 
-from ..layers import LayerData
+from ...model import Neuropils
+from ..layers import KEY, LayerData
 from ..tasks import Worker
 
 
@@ -16,7 +17,8 @@ class Showcase(QObject):
 
     def __init__(self, parent: QObject, viewer: Any) -> None:
         super().__init__(parent)
-        self._viewer, self.loader = viewer, Worker(self)
+        self.viewer, self.loader = viewer, Worker(self)
+        self._covers: list[Any] = []
         self._layers: list[Any] = []
         self._solid = False
 
@@ -30,6 +32,25 @@ class Showcase(QObject):
         """`solid` shows them in 3D."""
         self.loader.start(load, lambda layers: then(self._replace(layers, solid)))
 
+    def cover(self, layers: list[LayerData]) -> None:
+        """Show these images instead, for the time being; none brings the others back."""
+        for layer in self._covers:
+            if layer in self.viewer.layers:
+                self.viewer.layers.remove(layer)
+        if bool(layers) != bool(self._covers):
+            for layer in self._layers:
+                layer.visible = not layers
+        self._covers = [self.viewer.add_image(data, **options) for data, options, _ in layers]
+
+    def go_to(self, neuropil: str) -> None:
+        """To its middle slice, as any labels on show have it."""
+        for layer in self._layers:
+            known = layer.metadata.get(KEY, {})
+            if (one := known.get("neuropils", Neuropils()).find(neuropil)) and one.value in known["extents"]:
+                place = layer.data_to_world(known["extents"][one.value].centre)
+                self.viewer.dims.set_point(self.viewer.dims.ndim - 3, place[0])
+                self.viewer.scene.camera.center = place
+
     def point_at(self, place: np.ndarray, text: str) -> None:
         first = self._layers[0]
         ring = {
@@ -38,23 +59,22 @@ class Showcase(QObject):
             "size": np.ptp(first.extent.world, axis=0).max() / 12,
         }
         words = {"string": [text], "color": "yellow", "anchor": "upper_left"}
-        self._layers.append(
-            self._viewer.add_points([place], name=text, text=words, units=first.units, **ring)
-        )
-        self._viewer.dims.set_point(self._viewer.dims.ndim - 3, place[0])
+        self._layers.append(self.viewer.add_points([place], name=text, text=words, units=first.units, **ring))
+        self.viewer.dims.set_point(self.viewer.dims.ndim - 3, place[0])
 
     def clear(self) -> None:
         self.loader.cancel()
         self.cleared.emit()
+        self.cover([])
         for layer in self._layers:
-            if layer in self._viewer.layers:
-                self._viewer.layers.remove(layer)
+            if layer in self.viewer.layers:
+                self.viewer.layers.remove(layer)
         self._layers = []
         if self._solid:
-            self._solid, self._viewer.dims.ndisplay = False, 2
+            self._solid, self.viewer.dims.ndisplay = False, 2
 
     def _replace(self, layers: list[LayerData], solid: bool) -> list[Any]:
-        viewer = self._viewer
+        viewer = self.viewer
         before = (
             viewer.layers.extent.world.tolist() if len(viewer.layers) and viewer.dims.ndisplay == 2 else None
         )
@@ -62,6 +82,8 @@ class Showcase(QObject):
         self.clear()
         self._layers = [getattr(viewer, f"add_{kind}")(data, **options) for data, options, kind in layers]
         for layer, (_, _, kind) in zip(self._layers, layers, strict=True):
+            if layer.metadata.get(KEY, {}).get("is a map"):
+                layer.colorbar.visible = True
             if kind == "labels":
                 layer.contour, layer.opacity, layer.editable = (
                     max(1, max(layer.data.shape) // 500) * (not solid),

@@ -1,24 +1,34 @@
 """What each step shows in the viewer. These functions read files, so they run in a worker."""
 
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
 
 from ... import io
+from ...analysis.average import bright_level
 from ...model import Grid, Stack, Transform
 from ...protocol import Brain, Recording, Status, Study
-from ...protocol.jobs import Stage
+from ...protocol.jobs import Plan, Stage
+from ...protocol.ledger import Ledger
+from ...protocol.steps import register
 from ...protocol.steps.average import Averaging
 from ...protocol.steps.fitting import Registration
 from ...registration import carry_labels, carry_stack, jacobian, mirror
-from ..layers import LayerData, channel_colors, channel_layers, image_layer, labels_layer
+from ..layers import (
+    KEY,
+    LayerData,
+    channel_colors,
+    channel_layers,
+    image_layer,
+    labels_layer,
+    map_layer,
+    signal_layer,
+)
 
 REGISTERED = ["Stain", "Signal", "Volume change"]
 GREY_MAPS, LABEL_MAPS = ["Mean", "Standard deviation"], ["Agreement", "Majority labels"]
 PROBABILITY = "Probability of "
 _RENDERED_VOXELS = 12_000_000  # more would stall a laptop's graphics
-_SHARES: dict[str, Any] = {"colormap": "turbo", "contrast_limits": (0, 1), "blending": "translucent"}
 
 
 def template(study: Study) -> list[LayerData]:
@@ -26,7 +36,16 @@ def template(study: Study) -> list[LayerData]:
 
 
 def recorded(study: Study, brain: Brain) -> list[LayerData]:
-    return channel_layers(study.read_stack(brain), brain.name, study.channel)
+    """The layers know the brain's transform, for the tracer."""
+    layers = channel_layers(study.read_stack(brain), brain.name, study.channel)
+    registration = register.registrations(Plan(study))[0]
+    if (
+        registration.transform(brain.name).exists()
+        and Ledger(study.layout).state(registration.job(brain)).stage == Stage.DONE
+    ):
+        for _, options, _ in layers:
+            options["metadata"][KEY]["transform"] = registration.transform(brain.name)
+    return layers
 
 
 def labelled(study: Study, brain: Brain, status: Status) -> list[LayerData]:
@@ -55,16 +74,12 @@ def registered(
     image = _rendered(study.read_template(registration.template), solid)
     transform = replace(transform, target=image.grid)
     if look == "Volume change":
-        change = Stack(np.log2(np.maximum(jacobian(transform).data, 1e-3)), image.grid)
-        shades = {
-            "contrast_limits": (-1, 1),
-            "blending": "translucent",
-            "opacity": 0.7,
-            "rendering": "average",
-        }
+        tissue = image.data > bright_level(image.data[0]) / 10
+        change = Stack(np.log2(np.maximum(jacobian(transform).data, 1e-3)) * tissue, image.grid)
+        shades = {"name": "smaller to larger", "colors": ["#3d9bff", "black", "#ff5a3d"]}
         return [
-            image_layer(image, "template"),
-            image_layer(change, "log₂ of brain / template", "RdBu_r", **shades),
+            image_layer(image, "template", opacity=0.5),
+            map_layer(change, "log₂ of brain / template", shades, (-1, 1), rendering="average"),
         ]
     if look == "Stain":
         carried = carry_stack(transform, study.read_stack(brain, study.channel))
@@ -74,7 +89,7 @@ def registered(
         ]
     colors = channel_colors(io.describe(brain.stack, **brain.options).channels, study.channel)
     signals = [
-        image_layer(
+        signal_layer(
             carry_stack(transform, study.read_stack(brain, number)), f"{brain.name} ch{number}", color
         )
         for number, color in colors.items()
@@ -98,7 +113,7 @@ def averaged(averaging: Averaging, channels: int, look: str, solid: bool) -> lis
         ] + outlines
     if look == "Agreement":
         return [
-            image_layer(_rendered(io.read_stack(maps.agreement), solid), "agreement", **_SHARES),
+            map_layer(_rendered(io.read_stack(maps.agreement), solid), "agreement", "viridis"),
             *outlines,
         ]
     stain = _rendered(io.read_stack(maps.mean(min(study.channel, channels))), solid)
@@ -107,9 +122,7 @@ def averaged(averaging: Averaging, channels: int, look: str, solid: bool) -> lis
         labels = carry_labels(Transform(labels.grid, stain.grid), labels) if solid else labels
         return [image_layer(stain, "average"), labels_layer(labels, "majority labels")]
     name = look.removeprefix(PROBABILITY)
-    shares = image_layer(
-        _rendered(io.read_stack(maps.probability(name)), solid), name, "inferno", contrast_limits=(0, 1)
-    )
+    shares = map_layer(_rendered(io.read_stack(maps.probability(name)), solid), name, "inferno")
     return [image_layer(stain, "average", opacity=0.5), shares, *outlines]
 
 

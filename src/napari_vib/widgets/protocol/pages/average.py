@@ -52,7 +52,11 @@ class AveragePage(StepPage):
         votes = status.of_job(chosen.votes) if chosen and chosen.votes else None
         voted = votes.notes.get("neuropils", []) if votes and votes.stage == Stage.DONE else []
         self.look.offer(
-            [*views.GREY_MAPS, *views.LABEL_MAPS * bool(voted), *(views.PROBABILITY + name for name in voted)]
+            [
+                *views.GREY_MAPS,
+                *views.LABEL_MAPS * bool(voted),
+                *(views.PROBABILITY + name for name in sorted(voted, key=str.casefold)),
+            ]
         )
         self._choices.setVisible(chosen is not None)
         self.standard.refresh()
@@ -64,7 +68,9 @@ class AveragePage(StepPage):
             showcase.clear()
         else:
             channels = self._session.status.of_job(chosen.grey).notes["channels"]
-            showcase.show(partial(views.averaged, chosen, channels, self.look.value, solid), solid=solid)
+            look = self.look.value
+            load = partial(views.averaged, chosen, channels, look, solid)
+            showcase.show(load, lambda _: showcase.go_to(look.removeprefix(views.PROBABILITY)), solid=solid)
 
 
 class StandardPanel(Fold):

@@ -14,8 +14,10 @@ from ...controls import button, menu_button, row
 from ..session import Session
 from .step import Page, StepPage
 
+_WITH_STAIN = "For Amira, with the stain…"
 _EXPORTS = {
-    "For Amira, with the stain…": ".am",
+    "For Amira…": ".am",
+    _WITH_STAIN: ".am",
     "For 3D Slicer…": ".seg.nrrd",
     "As NIfTI…": ".nii.gz",
     "As TIFF…": ".tif",
@@ -34,21 +36,27 @@ class LabelPage(StepPage):
             "Draw or correct…", self._edit, "Open the Label editor on this brain, and go on from there"
         )
         self.edit_template = button(
-            "The template's…", self._edit_template, "Change the list that all brains follow"
+            "Edit the template…", self._edit_template, "Change the list that all brains follow"
         )
         self.export = menu_button(
-            "Export all labels", {title: partial(self._export, ending) for title, ending in _EXPORTS.items()}
+            "Export all labels",
+            {
+                title: partial(self._export, ending, title == _WITH_STAIN)
+                for title, ending in _EXPORTS.items()
+            },
         )
         self._layout.insertWidget(0, row(self.edit, self.edit_template))
         self._layout.addWidget(self.export)
 
-    def _export(self, ending: str) -> None:
+    def _export(self, ending: str, stacks: bool = False) -> None:
         if (study := self._session.study) and (
-            name := QFileDialog.getExistingDirectory(self, "An empty folder")
+            name := QFileDialog.getExistingDirectory(self, "Export the labels into a new or empty folder")
         ):
-            work = partial(export_labels, study, Path(name), ending, stacks=ending == ".am")
+            work = partial(export_labels, study, Path(name), ending, stacks=stacks)
             self._session.act(
-                work, lambda files: self._session.told.emit(f"Wrote {len(files)} files."), "Exporting"
+                work,
+                lambda files: self._session.told.emit(f"Wrote {len(files)} files into {name}."),
+                "Exporting",
             )
 
     def _edit(self) -> None:

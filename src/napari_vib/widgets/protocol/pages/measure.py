@@ -8,7 +8,7 @@ from typing import Any
 
 from qtpy.QtCore import QUrl
 from qtpy.QtGui import QColor, QDesktopServices
-from qtpy.QtWidgets import QFileDialog, QTabWidget
+from qtpy.QtWidgets import QFileDialog, QLabel, QTabWidget
 
 from .... import io
 from ....analysis.groups import SIGNIFICANT, Comparison
@@ -19,7 +19,7 @@ from ....protocol.findings import Findings, findings
 from ....protocol.jobs import Plan, Stage, State, Step
 from ....protocol.steps import measure
 from ...controls import DOUBTFUL, VOLUMES, Listing, button, menu_button, row, show_picture
-from ...layers import image_layer, labels_layer
+from ...layers import labels_layer, map_layer
 from .. import views
 from ..session import Session
 from ..showcase import Showcase
@@ -38,7 +38,7 @@ class MeasurePage(StepPage):
     ) -> None:
         super().__init__(session, selected, step)
         self.volumes, self.checks = Listing("Neuropil", "µm³", ""), Listing("Click one to see it")
-        self.groups = Listing("Volume of", "Change", "g", "Adj. p")
+        self.groups = Listing("Volume of", "Change", "Effect", "Adj. p")
         self.repeats = Listing("Neuropil", "Dice", "Apart (µm)")
         self.tabs = QTabWidget()
         for title, listing in (("Volumes", self.volumes), ("To check", self.checks), ("Groups", self.groups)):
@@ -54,6 +54,8 @@ class MeasurePage(StepPage):
         self._wanted: Any = None  # a flag, or compared labelings, to show next
         self._findings = Findings([], [])
         self._read_for: State | None = None
+        self.volumes.picked.connect(lambda name: self._showcase.go_to(name) if self._showcase else None)
+        self._showcase: Showcase | None = None
         self.checks.picked.connect(self._go_to)
         self.groups.picked.connect(self._plot)
 
@@ -80,12 +82,17 @@ class MeasurePage(StepPage):
         self._list_findings()
 
     def present(self, showcase: Showcase, study: Study) -> None:
-        wanted, self._wanted = self._wanted, None
+        wanted, self._wanted, self._showcase = self._wanted, None, showcase
         if isinstance(wanted, list):
             showcase.show(lambda: wanted)
         elif self._brain:
             load = partial(views.labelled, study, self._brain, self._session.status)
             showcase.show(load, partial(_mark, showcase, self._brain, wanted))
+
+    def hideEvent(self, event: Any) -> None:
+        for plot in self.findChildren(QLabel) if not event.spontaneous() else ():
+            if plot.isWindow():
+                plot.close()
 
     def _list_volumes(self, study: Study) -> None:
         brain, rows = self._brain, []
@@ -94,15 +101,20 @@ class MeasurePage(StepPage):
             with suppress(VibError):
                 rows = measure.measurement(study, brain.name).neuropils
         if self.volumes.renew(rows):
-            for one in rows:
+            for one in sorted(rows, key=lambda one: one.neuropil.casefold()):
                 remark = one.source if one.volume_um3 is None else "" if one.complete else "incomplete"
                 self.volumes.add(
-                    one.neuropil, "" if one.volume_um3 is None else f"{one.volume_um3:,.0f}", remark
+                    one.neuropil,
+                    "" if one.volume_um3 is None else f"{one.volume_um3:,.0f}",
+                    remark,
+                    own=one.neuropil,
                 )
 
     def _list_findings(self) -> None:
         flags, comparisons = self._findings
-        self.tabs.setTabText(1, f"To check ({len(flags)})")
+        self.tabs.setTabText(
+            1, "To check" + f" ({len(flags)})" * bool(self._read_for and self._read_for.stage == Stage.DONE)
+        )
         if self.checks.renew(flags):
             for flag in flags[:_MOST_ROWS]:
                 self.checks.add(f"{flag.brain}: {flag.message}", own=flag).setForeground(0, QColor(DOUBTFUL))
@@ -144,7 +156,7 @@ class MeasurePage(StepPage):
             from ....analysis.labelings import by_neuropil, compare_labelings
 
             found = compare_labelings([io.read_labels(Path(name)) for name in names])
-            agreement = image_layer(found.map, "agreement", "turbo", contrast_limits=(0, 1))
+            agreement = map_layer(found.map, "agreement", "viridis")
             return [agreement, labels_layer(found.majority, "majority", visible=False)], by_neuropil(
                 found.pairs
             )

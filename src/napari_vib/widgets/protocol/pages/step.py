@@ -33,7 +33,7 @@ class Page(QWidget):
     @property
     def _brain(self) -> Brain | None:
         brains = self._selected()
-        return brains[0] if len(brains) == 1 else None
+        return brains[0] if brains else None
 
     def refresh(self) -> None:
         """Follow the study, its state and the selection."""

@@ -41,7 +41,7 @@ class StudyPage(Page):
         }
         self.template.browse.setMenu(menu(self, sources))
         self.template_size = VoxelSize()
-        self.template_upwards = QCheckBox("↑")
+        self.template_upwards = QCheckBox("z ↑")
         self.template_upwards.setToolTip("The template was scanned from the bottom to the top")
         self._template_grid = row(self.template_size, self.template_upwards, stretch=self.template_size)
         self.template_labels = FilePicker("The standard brain's labels", VOLUMES)
@@ -100,7 +100,9 @@ class StudyPage(Page):
             showcase.show(partial(views.recorded, study, self._brain))
 
     def _add(self) -> None:
-        names, _ = QFileDialog.getOpenFileNames(self, "Add stacks", "", VOLUMES)
+        study = self._session.study
+        folder = str(study.brains[-1].stack.parent) if study and study.brains else ""
+        names, _ = QFileDialog.getOpenFileNames(self, "Add stacks", folder, VOLUMES)
         if names:
             self._session.take([Path(name) for name in names])
 

@@ -6,18 +6,18 @@ from typing import Any
 
 import numpy as np
 
-from .... import io
-from ....editing import Editor, Patch, scissors
-from ....errors import VibError
-from ....io.files import writing
-from ....model import LabelField, Neuropil, Neuropils, Stack
-from ....numerics.filters import bin_mean
-from ....protocol import Brain, Study
-from ...controls import MUTED, button, row, text_label
-from ...layers import LayerData, image_layer
-from ..session import Session
-from ..showcase import Showcase
-from .step import Page
+from ..... import io
+from .....editing import Editor, Patch, scissors
+from .....errors import VibError
+from .....io.files import writing
+from .....model import LabelField, Neuropil, Neuropils, Stack
+from .....numerics.filters import bin_mean
+from .....protocol import Brain, Study
+from ....controls import MUTED, button, row, text_label
+from ....layers import LayerData, image_layer
+from ...session import Session
+from ...showcase import Showcase
+from ..step import Page
 
 _TRACE = {"vector_style": "line", "edge_color": "yellow", "blending": "translucent_no_depth"}
 _HELP = (
@@ -29,11 +29,9 @@ _HELP = (
 class ScissorsPage(Page):
     """Each cut is saved at once. Undo reaches back to when the brain was opened."""
 
-    def __init__(
-        self, session: Session, selected: Callable[[], list[Brain]], viewer: Any, showcase: Showcase
-    ) -> None:
+    def __init__(self, session: Session, selected: Callable[[], list[Brain]], showcase: Showcase) -> None:
         super().__init__(session, selected)
-        self._viewer = viewer
+        self._viewer = viewer = showcase.viewer
         self._editor: Editor | None = None
         self._layer: Any = None
         self.cut = button(

@@ -1,0 +1,103 @@
+"""Stitching, deconvolving and tracing, on R10E08 and on a simulated neurite."""
+
+import sys
+from pathlib import Path
+
+import numpy as np
+from harness import command, real_fly, show, timed
+from scipy import ndimage, signal
+from scipy.spatial import KDTree
+from skimage.restoration import richardson_lucy
+
+import napari_vib as vib
+
+sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
+
+
+def stitching(work, peers):
+    whole, rng = real_fly()[0], np.random.default_rng(0)
+    shape = np.subtract(whole.grid.shape, 6) * (1, 1 / 1.9, 1 / 1.9) // 1
+    corners = [(0, y * 0.9 * shape[1], x * 0.9 * shape[2]) for y in (0, 1) for x in (0, 1)]
+    corners, shape = rng.permutation(corners + rng.integers(0, 5, (4, 3))).astype(int), shape.astype(int)
+    tiles = []
+    for corner in corners:
+        part = whole.data[0][tuple(map(slice, corner, corner + shape))]
+        noisy = part + 15 * rng.standard_normal(part.shape, np.float32) + 10
+        tiles.append(vib.Stack(noisy.clip(0, 255).astype(np.uint8), vib.Grid(shape, whole.grid.spacing)))
+        vib.write(work / f"tile{len(tiles)}.tif", tiles[-1])
+    mosaic, seconds = timed(vib.stitch, tiles)
+    cost = command("stitch", *sorted(work.glob("tile?.tif")), "-o", work / "mosaic.tif")
+    worst = np.abs(mosaic.corners - corners + corners.min(axis=0)).max()
+    show("worst error, voxels", "Python", "command")
+    show(worst, f"{seconds:.1f} s", f"{cost.seconds:.1f} s, {cost.gigabytes:.1f} GB")
+
+
+def deconvolving(work, peers):
+    """The truth is binned, since no method can bring back the recording's own noise."""
+    truth = vib.reshape(real_fly()[0], vib.Reshaping(bin=(2, 4, 4))).data[0].astype(np.float32)
+    z, y, x = np.ogrid[-6:7, -4:5, -4:5]
+    spots = {"Gaussian": np.exp(-(z**2 / 4 + y**2 + x**2) / 2)}
+    spots["hourglass"] = np.exp(-(z**2 / 4 + (y**2 + x**2) / (1 + z**2 / 8)) / 2) / (1 + z**2 / 8)
+    show("blur", "RMS error removed", "time", "scikit-image's", "its time", "ratio")
+    for name, spot in spots.items():
+        psf = (spot / spot.sum()).astype(np.float32)
+        noisy = (
+            np.random.default_rng(0)
+            .poisson(signal.fftconvolve(truth, psf, "same").clip(0))
+            .astype(np.float32)
+        )
+        recipe, (stack, bead) = (
+            vib.Recipe(deconvolve="richardson-lucy"),
+            (vib.Stack(one, vib.Grid(one.shape)) for one in (noisy, psf)),
+        )
+        vib.prepare(stack, recipe, psf=bead, only_slice=0)
+        runs = (
+            timed(vib.prepare, stack, recipe, psf=bead),
+            timed(richardson_lucy, noisy, psf, recipe.iterations, clip=False),
+        )
+        cells = [
+            cell
+            for done, seconds in runs
+            for cell in (
+                f"{1 - np.linalg.norm(np.asarray(done.data) - truth) / np.linalg.norm(noisy - truth):.0%}",
+                f"{seconds:.1f} s",
+            )
+        ]
+        show(name, *cells, f"{runs[1][1] / runs[0][1]:.1f}")
+
+
+def deconvolving_full(work, peers):
+    vib.write(work / "blurred.tif", real_fly()[0])
+    cost = command("deconvolve", work / "blurred.tif", "--aperture", 0.5, "-o", work / "sharp.tif")
+    sharp = vib.read(work / "sharp.tif").data[0]
+    steps = np.abs(np.diff(sharp[::4].astype(np.int16), axis=2)).mean(axis=(0, 1))
+    seams = [sharp.shape[2] * block // 5 - 1 for block in range(1, 5)]
+    jump = (steps[seams] / ndimage.median_filter(steps, 9)[seams]).max()
+    show(
+        f"{cost.seconds:.0f} s",
+        f"{cost.gigabytes:.1f} GB",
+        f"steps across the blocks' borders: {jump:.2f} × those beside them",
+    )
+
+
+def tracing(work, peers):
+    from helpers import neurite
+
+    show("clicks", "slowest", "worst distance, voxels", "mean")
+    stack, path = neurite((174, 566, 1210), 11)
+    vib.Tracer(stack).to(stack.grid.to_world(path[0])).to(stack.grid.to_world(path[3000]))
+    for clicks in (3, 6, 20):
+        tracer, times = vib.Tracer(stack), []
+        for voxel in path[np.linspace(20, len(path) - 21, clicks).astype(int)]:
+            tracer, seconds = timed(tracer.to, stack.grid.to_world(voxel + 1))
+            times.append(seconds)
+        gaps = KDTree(path).query(stack.grid.to_index(tracer.neuron.points))[0]
+        show(clicks, f"{max(times):.2f} s", f"{gaps.max():.2f}", f"{gaps.mean():.2f}")
+
+
+PARTS = {
+    "stitching": stitching,
+    "deconvolving": deconvolving,
+    "deconvolving-full": deconvolving_full,
+    "tracing": tracing,
+}

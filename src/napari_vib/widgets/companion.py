@@ -1,0 +1,87 @@
+"""What the docks share that work on napari's layers, outside a study."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+from qtpy.QtWidgets import QFileDialog, QFormLayout, QSizePolicy, QVBoxLayout, QWidget
+
+from ..errors import VibError
+from .controls import MUTED, Message, form
+from .layers import LayerData
+from .tasks import ProgressRow, Worker
+
+
+class Companion(QWidget):
+    """Its `rows` at the top, what `finish` is given below them, then the message and the progress."""
+
+    def __init__(self, viewer: Any) -> None:
+        super().__init__()
+        self.viewer, self.worker, self.message, self._top = viewer, Worker(self), Message(), QWidget()
+        self.rows: QFormLayout = form(self._top)
+        self._own: dict[str, Any] = {}
+        self.worker.failed.connect(self.message.say)
+        self.setSizePolicy(QSizePolicy.Policy.Preferred, QSizePolicy.Policy.Expanding)
+        self.setMinimumWidth(330)
+
+    def finish(self, *parts: QWidget, stretch: QWidget | None = None) -> None:
+        layout = QVBoxLayout(self)
+        layout.setSpacing(5)
+        for part in (self._top, *parts, self.message):
+            layout.addWidget(part, int(part is stretch))
+        layout.addStretch(0)
+        layout.addWidget(ProgressRow(self.worker, delay=400))
+
+    def tell(self, text: str) -> None:
+        self.message.say(text, MUTED)
+
+    @contextmanager
+    def telling(self) -> Iterator[None]:
+        """Bad input becomes the dock's message."""
+        try:
+            yield
+        except VibError as error:
+            self.message.say(str(error))
+
+    def action(self, act: Callable[[], object]) -> Callable[[], None]:
+        def guarded() -> None:
+            self.message.say()
+            with self.telling():
+                act()
+
+        return guarded
+
+    def show_layer(self, role: str, layer: LayerData) -> Any:
+        """In the place of the earlier one of this role, unless the user has painted on that."""
+        data, options, kind = layer
+        self.drop_layer(role)
+        active = self.viewer.layers.selection.active
+        self._own[role] = made = getattr(self.viewer, f"add_{kind}")(data, **options)
+        if kind == "labels":
+            made.events.paint.connect(lambda _: self._own.get(role) == made and self._own.pop(role))
+        if active is not None:
+            self.viewer.layers.selection.active = active
+        return made
+
+    def own_layer(self, role: str) -> Any:
+        layer = self._own.get(role)
+        return layer if layer is not None and layer in self.viewer.layers else None
+
+    def drop_layer(self, role: str) -> None:
+        if (old := self.own_layer(role)) is not None:
+            self.viewer.layers.remove(old)
+
+    def ask_to_open(self, title: str, kinds: str, folder: Path | str = "") -> Path | None:
+        name = QFileDialog.getOpenFileName(self, title, str(folder), kinds)[0]
+        return Path(name) if name else None
+
+    def ask_to_save(self, title: str, offered: str) -> Path | None:
+        """The `offered` name's ending is added if she leaves it out."""
+        ending = Path(offered).suffix
+        name = QFileDialog.getSaveFileName(self, title, offered, f"*{ending}")[0]
+        return Path(name if Path(name).suffix else name + ending) if name else None
+
+    def ask_for_folder(self, title: str) -> Path | None:
+        name = QFileDialog.getExistingDirectory(self, title)
+        return Path(name) if name else None

@@ -1,0 +1,56 @@
+import numpy as np
+import pytest
+from helpers import neurite, rows_of
+from scipy.spatial import KDTree
+from skimage.graph import route_through_array
+
+import napari_vib as vib
+from napari_vib.tracing.ridges import _cheapest
+
+
+def test_the_search_finds_the_librarys_way():
+    costs = np.random.default_rng(0).uniform(1, 9, (7, 12, 15)).astype(np.float32)
+    padded, ends = np.pad(costs, 1, constant_values=np.inf), ((0, 1, 2), (6, 10, 14))
+    found = _cheapest(
+        padded, np.ones(3), *(np.ravel_multi_index(np.add(end, 1), padded.shape) for end in ends)
+    )
+    assert np.array_equal(
+        np.transpose(np.unravel_index(found, padded.shape)) - 1, route_through_array(costs, *ends)[0]
+    )
+
+
+@pytest.mark.parametrize(("shape", "clicks"), [((40, 90, 160), 5), ((80, 200, 400), 3)])
+@pytest.mark.parametrize("seed", range(3))
+def test_a_neurite_is_traced_within_a_voxel(shape, clicks, seed):
+    stack, path = neurite(shape, seed)
+    tracer = vib.Tracer(stack)
+    for voxel in path[np.linspace(20, len(path) - 21, clicks).astype(int)]:
+        tracer = tracer.to(stack.grid.to_world(voxel + (0, 1.5, 0)))
+    assert KDTree(path).query(stack.grid.to_index(tracer.neuron.points))[0].max() < 1
+    length = np.linalg.norm(np.diff(stack.grid.to_world(path[20:-20]), axis=0), axis=1).sum()
+    assert tracer.neuron.length == pytest.approx(length, rel=0.04)
+
+
+def test_a_branch_joins_where_it_meets_the_trunk_and_its_lengths_are_listed(cli, tmp_path):
+    image, grid = np.zeros((9, 60, 80), np.uint8), vib.Grid((9, 60, 80), (1, 2, 2), (0, 100, 0))
+    image[4, 10, 5:76] = 200
+    image[4, np.arange(10, 50), np.arange(20, 60)] = 200
+    vib.write(stack := tmp_path / "s.nrrd", vib.Stack(image, grid))
+    (trunk := tmp_path / "trunk.csv").write_text("x,y,z\n10,120,4\n150,120,4\n")
+    (twig := tmp_path / "twig.csv").write_text("x,y,z\n118,198,4\n")
+    assert cli("trace", stack, trunk, twig, "-o", swc := tmp_path / "n.swc")[0] == 0
+    neuron = vib.read_neuron(swc)
+    (fork,) = np.flatnonzero(np.bincount(neuron.parents[1:]) == 2)
+    assert np.allclose(neuron.points[fork], (4, 120, 40), atol=7) and neuron.length == pytest.approx(
+        250, rel=0.05
+    )
+    image[:], image[:, 30:] = 0, 1
+    vib.write(
+        labels := tmp_path / "l.nrrd", vib.LabelField(image, grid, vib.Neuropils([vib.Neuropil(1, "=lobe")]))
+    )
+    assert cli("lengths", swc, labels, "-o", table := tmp_path / "t.csv")[0] == 0
+    assert {row["neuropil"]: float(row["length_um"]) for row in rows_of(table)}["'=lobe"] == pytest.approx(
+        55, abs=4
+    )
+    twig.write_text("x,y,z\n900,198,4\n")
+    assert "lies outside" in cli("trace", stack, twig, "-o", swc)[2]

@@ -1,0 +1,68 @@
+import numpy as np
+import pytest
+from gestures import Hand, click, click_row, drop, type_into
+from helpers import neurite
+from qtpy.QtWidgets import QFileDialog
+
+import napari_vib as vib
+from napari_vib.widgets.layers import image_layer
+from napari_vib.widgets.tracer import TracerDock
+
+
+def test_the_prepare_step_previews_cleans_and_reshapes(dock, viewer, study):
+    drop(dock, study.folder)
+    click(dock.next)
+    page, whole = dock.pages["prepare"], study.brains[0].read()
+    click(page.switch.buttons["Clean"])
+    dock.settle()
+    page.clean.form.fields["denoise"].value = "gaussian"
+    viewer.dims.set_current_step(0, 7)
+    dock.settle()
+    smoothed = vib.prepare(whole, vib.Recipe(denoise="gaussian")).data
+    assert np.array_equal(viewer.layers["preview ch1"].data, smoothed[0, 7]) and not viewer.layers[0].visible
+    click(page.clean.preview)
+    click(page.clean.run)
+    dock.settle()
+    assert viewer.layers[0].visible and dock.table.model().index(0, 2).data() == "prepared"
+    assert np.array_equal(dock.session.study.read_stack(study.brains[0]).data, smoothed)
+
+    click(page.switch.buttons["Reshape"])
+    click_row(dock.table, 0)
+    dock.settle()
+    type_into(page.reshape.turn, "90")
+    type_into(page.reshape.crop["x"][1], "50")
+    dock.settle()
+    assert viewer.layers["preview ch1"].data.shape == (50, whole.grid.shape[1])
+    click(page.reshape.apply)
+    dock.settle()
+    assert dock.table.selected[0].name == "a reshaped" and "turned by 90°" in dock.message.text()
+    assert page.reshape.turn.value() == 0
+
+
+def test_clicks_trace_a_neuron_that_is_autosaved_and_carried(viewer, qtbot, tmp_path, monkeypatch):
+    stack, path = neurite((30, 90, 160))
+    data, options, _ = image_layer(stack, "neuron channel")
+    viewer.add_image(data, **options)
+    viewer.window.add_dock_widget(dock := TracerDock(viewer))
+    click(dock.save)
+    assert "Nothing is traced" in dock.message.text()
+    click(dock.trace)
+    hand, points = Hand(viewer), stack.grid.to_world(path[[20, 400, 800]])
+    for point in points:
+        viewer.dims.set_point(0, point[0])
+        hand.click(point[1:])
+    qtbot.waitUntil(lambda: np.allclose(dock.neuron.points[-1], points[-1], atol=2), timeout=60_000)
+    (autosave,) = (tmp_path / "user data").rglob("*.swc")
+    assert vib.read_neuron(autosave).length == pytest.approx(dock.neuron.length, 0.001)
+    click(dock.undo)
+    assert np.allclose(dock.neuron.points[-1], points[1], atol=2)
+
+    shift = np.eye(4)
+    shift[2, 3] = 9
+    vib.write_transform(tmp_path / "t.npz", vib.Transform(stack.grid, stack.grid, (vib.model.Affine(shift),)))
+    monkeypatch.setattr(QFileDialog, "getOpenFileName", lambda *_: (str(tmp_path / "t.npz"), ""))
+    monkeypatch.setattr(QFileDialog, "getSaveFileName", lambda *_: (str(tmp_path / "carried"), ""))
+    dock.other.menu().actions()[0].trigger()
+    assert np.allclose(
+        vib.read_neuron(tmp_path / "carried.swc").points, dock.neuron.points + (0, 0, 9), atol=0.001
+    )
