@@ -1,8 +1,5 @@
 """Stitching, deconvolving and tracing, on R10E08 and on a simulated neurite."""
 
-import sys
-from pathlib import Path
-
 import numpy as np
 from harness import command, real_fly, show, timed
 from scipy import ndimage, signal
@@ -10,8 +7,6 @@ from scipy.spatial import KDTree
 from skimage.restoration import richardson_lucy
 
 import napari_vib as vib
-
-sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
 
 
 def stitching(work, peers):

@@ -1,13 +1,16 @@
 """The figures of docs/figures.md. They need the reference data in ../shared."""
 
 import argparse
+import sys
 import tempfile
 from pathlib import Path
 
 import editing
 import features
 import files
+import glomeruli
 import labelling
+import learning
 import preparing
 import registration
 import runs
@@ -21,10 +24,13 @@ PARTS = (
     | files.PARTS
     | runs.PARTS
     | preparing.PARTS
+    | learning.PARTS
+    | glomeruli.PARTS
     | features.PARTS
 )
 
 if __name__ == "__main__":
+    sys.path.append(str(Path(__file__).parents[1] / "tests"))  # for the simulated images of helpers.py
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--parts", nargs="+", choices=PARTS, default=list(PARTS))
     parser.add_argument(

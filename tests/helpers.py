@@ -3,6 +3,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from scipy import ndimage
 from scipy.spatial import KDTree
 
 import napari_vib as vib
@@ -51,3 +52,47 @@ def neurite(shape, seed=0, spacing=(1, 0.5, 0.5)):
     glow = np.exp(-(KDTree(path).query(voxels)[0] ** 2) / 2.5) * (80 + 40 * np.sin(voxels[:, 2] / 5))
     image[tuple(voxels.T)] += rng.poisson(glow).astype(np.uint8)
     return vib.Stack(image, vib.Grid(shape, spacing)), path
+
+
+def cut_section(atlas, labels, seed):
+    """A tilted, turned, warped and noisy slice with finer pixels; its true labels; and the slice at its
+    centre.
+    """
+    rng, (depth, *sides) = np.random.default_rng(seed), atlas.grid.shape
+    shape, angle = (round(1.7 * max(sides)),) * 2, rng.uniform(0, 2 * np.pi)
+    flat = (np.indices(shape) - shape[0] / 2) / 1.4
+    waves = ndimage.gaussian_filter(rng.normal(size=flat.shape), (0, *[shape[0] / 10] * 2))
+    flat = (
+        np.tensordot([[np.cos(angle), np.sin(angle)], [-np.sin(angle), np.cos(angle)]], flat, 1)
+        + waves / waves.std() * max(sides) / 90
+    )
+    z = (
+        rng.uniform(0.2, 0.8) * depth
+        + np.tensordot(np.tan(np.radians(rng.uniform(-8, 8, 2))), flat, 1)
+        * atlas.grid.spacing[1]
+        / atlas.grid.spacing[0]
+    )
+    places = [z, flat[0] + sides[0] / 2, flat[1] + sides[1] / 2]
+    image, truth = (
+        ndimage.map_coordinates(atlas.data[0].astype("f4"), places, order=1),
+        ndimage.map_coordinates(labels.data, places, order=0),
+    )
+    image = 230 - 170 * (image / image.max()) ** 0.8 + rng.normal(0, 3, shape)
+    grid = vib.Grid((1, *shape), np.divide(atlas.grid.spacing, 1.4))
+    return vib.Stack(image.clip(0, 255).astype("u1")[None], grid), truth, z[truth > 0].mean()
+
+
+def true_values(found, truth):
+    """For each value of a map, the true glomerulus that holds most of it, or 0."""
+    return {one.value: np.bincount(truth.data[found.data == one.value]).argmax() for one in found.neuropils}
+
+
+def scribbled(seed=0):
+    """A stack whose right half is rough, strokes in one of its slices, and the truth."""
+    rng, truth = np.random.default_rng(seed), np.full((3, 96, 128), 2, np.uint8)
+    truth[..., 64:] = 5
+    grid, strokes = vib.Grid(truth.shape), np.zeros_like(truth)
+    strokes[1, 10::25, 4:-4] = truth[1, 10::25, 4:-4]
+    image = rng.normal(100, np.where(truth == 5, 25, 8)).clip(0, 255).astype(np.uint8)
+    classes = vib.Neuropils([vib.Neuropil(2, "smooth"), vib.Neuropil(5, "rough")])
+    return vib.Stack(image, grid), vib.LabelField(strokes, grid, classes), truth

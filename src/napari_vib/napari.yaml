@@ -18,7 +18,16 @@ contributions:
       python_name: napari_vib.widgets.catalogue.dock:CatalogueDock
     - id: napari-vib.tracer
       title: Neuron tracer
-      python_name: napari_vib.widgets.tracer:TracerDock
+      python_name: napari_vib.widgets.companions.tracer:TracerDock
+    - id: napari-vib.scribbles
+      title: Learn from scribbles
+      python_name: napari_vib.widgets.companions.scribbles:ScribblesDock
+    - id: napari-vib.sections
+      title: Sections
+      python_name: napari_vib.widgets.companions.sections:SectionsDock
+    - id: napari-vib.glomeruli
+      title: Glomeruli
+      python_name: napari_vib.widgets.companions.glomeruli:GlomeruliDock
     - id: napari-vib.read
       title: Open a stack or a label field
       python_name: napari_vib.widgets.hooks:get_reader
@@ -52,6 +61,15 @@ contributions:
       tabify: true
     - command: napari-vib.tracer
       display_name: Neuron tracer
+      tabify: true
+    - command: napari-vib.scribbles
+      display_name: Learn from scribbles
+      tabify: true
+    - command: napari-vib.sections
+      display_name: Sections
+      tabify: true
+    - command: napari-vib.glomeruli
+      display_name: Glomeruli
       tabify: true
   readers:
     - command: napari-vib.read

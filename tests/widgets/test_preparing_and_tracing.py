@@ -5,8 +5,8 @@ from helpers import neurite
 from qtpy.QtWidgets import QFileDialog
 
 import napari_vib as vib
+from napari_vib.widgets.companions.tracer import TracerDock
 from napari_vib.widgets.layers import image_layer
-from napari_vib.widgets.tracer import TracerDock
 
 
 def test_the_prepare_step_previews_cleans_and_reshapes(dock, viewer, study):

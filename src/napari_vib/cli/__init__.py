@@ -7,7 +7,7 @@ from pathlib import Path
 import typer
 
 from ..errors import VibError
-from . import analysis, files, labelling, preparing, running, studies, transforms
+from . import analysis, files, glomeruli, labelling, learning, preparing, running, studies, transforms
 
 app = typer.Typer(
     help="Label, register, average and measure insect brains.\n\n"
@@ -51,6 +51,13 @@ _COMMANDS: dict[str, Callable[..., None]] = {
     "interpolate": labelling.interpolate,
     "trace": preparing.trace,
     "lengths": preparing.lengths,
+    "classify": learning.classify,
+    "fold": learning.fold,
+    "place": learning.place,
+    "train": learning.train,
+    "predict": learning.predict,
+    "glomeruli": glomeruli.glomeruli,
+    "pool": glomeruli.pool,
 }
 for _name, _command in _COMMANDS.items():
     app.command(_name, cls=labelling.RepeatedPairs if _name == "segment" else None)(_command)

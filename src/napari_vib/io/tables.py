@@ -3,6 +3,7 @@
 import codecs
 import csv
 import io
+import math
 import re
 import tempfile
 from collections.abc import Iterable, Mapping, Sequence
@@ -59,6 +60,16 @@ def read_table(path: Path, wanted: Mapping[str, Sequence[str]], optional: Sequen
                     headings, {column: keys.index(key) for column, key in chosen.items()}, rows, separator
                 )
     raise VibError(f"{path} has no row with the headings {', '.join(required)}. Add one above the values.")
+
+
+def number_in(cell: str, path: Path, line: int) -> float:
+    """A small number, with a point or a comma as its decimal mark."""
+    try:
+        if math.isfinite(value := float(cell.replace(",", ".").replace("−", "-"))):
+            return value
+    except ValueError:
+        pass
+    raise VibError(f"{path}, line {line}: '{cell}' is no number. Write it like 0.25, or remove the line.")
 
 
 def write_table(path: Path, rows: Iterable[Sequence[object]]) -> None:

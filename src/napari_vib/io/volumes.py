@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 
+from .. import progress
 from ..errors import VibError
 from ..model import LabelField, Neuropil, Neuropils, Source, Stack
 from ..model.stack import check_channel
@@ -137,6 +138,21 @@ def read_stack(
     return Stack(_voxels(path, header, channels), header.grid, str(path))
 
 
+def read_movie(path: PathLike, *, channel: int = 1) -> Stack:
+    """Its time points become the slices, each the mean of its own.
+
+    A file without any is taken slice by slice.
+    """
+    path, header = Path(path), describe(path)
+    if header.time_points == 1:
+        return read_stack(path, channel=channel)
+    frames = [
+        read_stack(choosing(path, time=time), channel=channel).data[0].mean(axis=0, dtype=np.float32)
+        for time in progress.each(range(1, header.time_points + 1))
+    ]
+    return Stack(np.stack(frames), header.grid.sublattice((len(frames), *header.grid.shape[1:])), str(path))
+
+
 def stain_channel(template: PathLike, channel: int) -> int:
     """A template's only channel, or else the one in which the specimens have their stain."""
     return channel if describe(template).channels > 1 else 1
@@ -210,6 +226,15 @@ def check_output(path: Path, inputs: Iterable[Path | None] = ()) -> None:
 def is_sealed(path: Path) -> bool:
     """Whether labels were written with `sealed`, and have not been changed since."""
     return segments.seal(read_labels(path)).items() <= describe(path).fields.items()
+
+
+def refuse_changed(path: Path) -> None:
+    """Before labels are written under a name that the user did not choose."""
+    if path.exists() and not is_sealed(path):
+        raise VibError(
+            f"{path} holds labels that were drawn or corrected, which are never replaced. "
+            "Choose another folder."
+        )
 
 
 def write(path: PathLike, volume: Stack | LabelField, *, sealed: bool = False) -> None:

@@ -5,7 +5,8 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import ArrayLike
 
-from .jit import in_slabs, inline, kernel
+from .interpolation import add_scaled
+from .jit import in_slabs, kernel
 
 
 def smooth(image: np.ndarray, sigma: ArrayLike) -> np.ndarray:
@@ -47,23 +48,17 @@ def _convolve(
         part, z = job // (stop - start), start + job % (stop - start)
         flat[:] = 0
         for tap in range(len(wz)):
-            _add_scaled(flat, images[part, min(max(z + tap - rz, 0), depth - 1)].reshape(-1), wz[tap])
+            add_scaled(flat, images[part, min(max(z + tap - rz, 0), depth - 1)].reshape(-1), wz[tap])
         for y in range(height):
             row[:] = 0
             for tap in range(len(wy)):
-                _add_scaled(row, plane[min(max(y + tap - ry, 0), height - 1)], wy[tap])
+                add_scaled(row, plane[min(max(y + tap - ry, 0), height - 1)], wy[tap])
             padded[:rx] = row[0]
             padded[rx + width :] = row[width - 1]
             result = out[part, z, y]
             result[:] = 0
             for tap in range(len(wx)):
-                _add_scaled(result, padded[tap:], wx[tap])
-
-
-@inline
-def _add_scaled(total: np.ndarray, values: np.ndarray, weight: np.float32) -> None:
-    for i in range(len(total)):
-        total[i] += weight * values[i]
+                add_scaled(result, padded[tap:], wx[tap])
 
 
 @kernel

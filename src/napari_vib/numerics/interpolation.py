@@ -63,3 +63,9 @@ def along_row(row: np.ndarray, x: float) -> tuple[np.float32, np.float32, np.flo
         blend(row[1, x0], row[1, x1], wx),
         blend(row[2, x0], row[2, x1], wx),
     )
+
+
+@inline
+def add_scaled(total: np.ndarray, values: np.ndarray, weight: np.float32) -> None:
+    for i in range(len(total)):
+        total[i] += weight * values[i]

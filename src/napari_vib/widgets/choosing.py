@@ -20,16 +20,20 @@ from .. import io
 from ..errors import VibError
 from ..model import LabelField
 from .controls import button, row, text_label
-from .layers import to_labels
+from .layers import PASSING, to_labels
 
 
 class LayerChoice(QComboBox):
-    """Follows the viewer's layers of one kind. `otherwise` is a last entry, which stands for none."""
+    """Follows the viewer's layers of one kind. `otherwise` is a last entry, which stands for none.
 
-    def __init__(self, viewer: Any, kind: Any, otherwise: str = "") -> None:
+    With `by_choice`, that entry stays until she chooses a layer.
+    """
+
+    def __init__(self, viewer: Any, kind: Any, otherwise: str = "", *, by_choice: bool = False) -> None:
         super().__init__()
         self._viewer, self._kind, self._otherwise = viewer, kind, otherwise
         self._field: tuple[Any, LabelField] | None = None
+        self._by_choice = by_choice
         self.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon)
         for event in (
             viewer.layers.events.inserted,
@@ -59,13 +63,15 @@ class LayerChoice(QComboBox):
         return self._field[1]
 
     def _list(self) -> None:
-        chosen, self._field = self.currentText() if self.currentData() else "", None
+        chosen, self._field = self.currentText() if self.currentData() or self._by_choice else "", None
         self.clear()
         for layer in self._viewer.layers:
-            if isinstance(layer, self._kind):
+            if isinstance(layer, self._kind) and not PASSING.keys() & layer.metadata.keys():
                 self.addItem(layer.name, True)
         self.addItems([self._otherwise] * bool(self._otherwise))
-        self.setCurrentIndex(max(self.findText(chosen), 0))
+        self.setCurrentIndex(
+            self.findText(chosen) if self.findText(chosen) >= 0 else (self.count() - 1) * self._by_choice
+        )
 
 
 def chosen_stacks(parent: QWidget | None, path: Path) -> list[Path]:

@@ -24,6 +24,7 @@ from .layers import (
     KEY,
     LayerData,
     channel_layers,
+    colour_layer,
     image_layer,
     labels_layer,
     over_time,
@@ -64,6 +65,8 @@ def _read(name: str) -> list[LayerData]:
 
 def _layers(path: Path) -> list[LayerData]:
     header = io.describe(path)
+    if header.channels == 3 and io.file_of(path).suffix.lower() in (".png", ".jpg", ".jpeg"):
+        return [colour_layer(io.read_stack(path), io.stem(path))]
     if not io.holds_labels(path):
         return channel_layers(io.read_stack(path), io.stem(path), header.stain or 1)
     seen = digest(path) if io.can_replace(path) else None

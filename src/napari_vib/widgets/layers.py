@@ -17,6 +17,7 @@ from ..numerics.census import census
 
 LayerData = tuple[np.ndarray, dict[str, Any], str]
 KEY = "napari-vib"
+PASSING = {"napari-vib preview": True}  # the metadata of a layer that is not offered as an input
 _SIGNAL_COLORS = ("green", "magenta", "cyan", "yellow", "red", "blue")
 
 
@@ -60,12 +61,17 @@ def channel_colors(channels: int, stain: int) -> dict[int, str]:
 
 
 def channel_layers(stack: Stack, name: str, stain: int = 1) -> list[LayerData]:
-    return [
-        (image_layer if color == "gray" else signal_layer)(
-            stack.channel(number), name + f" ch{number}" * (stack.channels > 1), color
-        )
-        for number, color in channel_colors(stack.channels, stain).items()
-    ]
+    layers = []
+    for number, color in channel_colors(stack.channels, stain).items():
+        make = image_layer if color == "gray" else signal_layer
+        layers.append(make(stack.channel(number), name + f" ch{number}" * (stack.channels > 1), color))
+        layers[-1][1]["metadata"][KEY]["channel"] = number
+    return layers
+
+
+def colour_layer(picture: Stack, name: str) -> LayerData:
+    options = {"name": name, "rgb": True, "metadata": {KEY: {"grid": picture.grid}}}
+    return np.moveaxis(picture.data, 0, -1), options | placement(picture.grid), "image"
 
 
 def labels_layer(labels: LabelField, name: str, **options: Any) -> LayerData:
@@ -144,6 +150,11 @@ def grid_of(shape: tuple[int, ...], state: dict[str, Any]) -> Grid:
 
 
 def to_stack(data: Any, state: dict[str, Any]) -> Stack:
+    """Red, green and blue become three channels."""
+    if state.get("rgb") and not state.get("multiscale"):
+        grid = grid_of(data.shape[:-1], state | {"rgb": False})
+        channels = np.ascontiguousarray(np.moveaxis(np.asarray(data)[..., :3], -1, 0))
+        return Stack(channels.reshape(3, *grid.shape), grid, f"'{state['name']}'")
     grid = grid_of(data.shape, state)
     return Stack(np.asarray(data).reshape(grid.shape), grid, f"'{state['name']}'")
 

@@ -1,16 +1,18 @@
-"""What the docks share that work on napari's layers, outside a study."""
+"""What these docks share: a worker, a message, layers of their own, and file dialogs."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 from typing import Any
 
-from qtpy.QtWidgets import QFileDialog, QFormLayout, QSizePolicy, QVBoxLayout, QWidget
+from qtpy.QtWidgets import QFileDialog, QFormLayout, QPushButton, QSizePolicy, QVBoxLayout, QWidget
 
-from ..errors import VibError
-from .controls import MUTED, Message, form
-from .layers import LayerData
-from .tasks import ProgressRow, Worker
+from ...errors import VibError
+from ...learning.results import Prediction
+from ..controls import MUTED, Message, form, menu_button
+from ..layers import PASSING, LayerData, labels_layer, map_layer
+from ..tasks import ProgressRow, Worker
 
 
 class Companion(QWidget):
@@ -63,6 +65,25 @@ class Companion(QWidget):
         if active is not None:
             self.viewer.layers.selection.active = active
         return made
+
+    def show_prediction(self, found: Prediction, name: str) -> None:
+        data, options, kind = map_layer(found.doubt, f"{name} doubt", "inferno", (0, 255), visible=False)
+        self.show_layer("doubt", (data, options | {"metadata": PASSING}, kind))
+        self.show_layer(f"labels of {name}", labels_layer(found.labels, f"{name} labels", opacity=0.4))
+        self.tell(f"Done. The Auto-segment dock reviews the {len(found.labels.review)} most doubtful places.")
+
+    def label_a_folder(self, work: Callable[[Path, Path], list[Path]]) -> None:
+        if (source := self.ask_for_folder("The folder with the images")) and (
+            folder := self.ask_for_folder("A folder for their labels")
+        ):
+            self.worker.start(
+                partial(work, source, folder),
+                lambda files: self.tell(f"Labelled {len(files)} images."),
+                "Labelling",
+            )
+
+    def menu_of(self, actions: Mapping[str, Callable[[], object]], title: str = "Other") -> QPushButton:
+        return menu_button(title, {text: self.action(act) for text, act in actions.items()})
 
     def own_layer(self, role: str) -> Any:
         layer = self._own.get(role)

@@ -10,18 +10,18 @@ import numpy as np
 import platformdirs
 from napari.layers import Image, Labels
 
-from .. import io
-from ..errors import VibError
-from ..io.files import file_name
-from ..io.tables import write_table
-from ..model import Neuron
-from ..numerics.resampling import sample
-from ..tracing import Tracer
-from ..tracing.lengths import length_by_neuropil, length_table
-from .choosing import LayerChoice
-from .companion import Companion
-from .controls import MUTED, Listing, button, menu_button, row, text_label
-from .layers import KEY, placement, to_stack
+from ... import io
+from ...errors import VibError
+from ...io.files import file_name
+from ...io.tables import write_table
+from ...model import Neuron
+from ...numerics.resampling import sample
+from ...tracing import Tracer
+from ...tracing.lengths import length_by_neuropil, length_table
+from ..choosing import LayerChoice
+from ..controls import MUTED, Listing, button, row, text_label
+from ..layers import KEY, placement, to_stack
+from .base import Companion
 
 _HELP = (
     "Click along a neurite, in a slice or in 3D. Shift+click joins a branch to the nearest "
@@ -61,7 +61,7 @@ class TracerDock(Companion):
         self.rows.addRow("Channel", self.image)
         self.rows.addRow("Neuropils", self.labels)
         self.rows.addRow(row(self.trace, self.undo, self.new))
-        self.other = menu_button("Other", {title: self.action(act) for title, act in files.items()})
+        self.other = self.menu_of(files)
         self.finish(self.lengths, row(self.save, self.other), stretch=self.lengths)
         self.labels.activated.connect(self.action(self._show))
         self.image.activated.connect(self.action(self._arm))

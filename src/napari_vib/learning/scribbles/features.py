@@ -1,0 +1,67 @@
+"""What a classifier knows of a pixel: its colour, and brightness and texture at several scales."""
+
+import numpy as np
+
+from ...analysis.average import bright_level
+from ...model import Stack
+from ...numerics.filters import bin_mean, smooth
+from ...numerics.resampling import Lattice, resample
+
+SCALES = (1, 2, 4, 8, 16, 32)  # pixels
+
+
+class Features:
+    """Slice by slice. Grey values count relative to the stack's brightest, so that a model suits any gain."""
+
+    def __init__(self, stack: Stack) -> None:
+        self.stack = stack
+        self.colour = stack.channels == 3 and stack.grid.shape[0] == 1
+        self._levels = np.array([bright_level(channel) for channel in stack.data], np.float32)
+
+    def of_slice(self, z: int) -> np.ndarray:
+        """(feature, y, x)"""
+        planes = np.divide(self.stack.data[:, z], self._levels[:, None, None], dtype=np.float32)
+        np.fmin(np.fmax(planes, 0, out=planes), 4, out=planes)  # NaN becomes 0
+        own = _colours(planes) if self.colour else np.sqrt(planes)
+        textured = own[:3].mean(axis=0, keepdims=True) if self.colour else own
+        tinted = own[:2] - own[1:3] if self.colour else own[:0]
+        per_scale = 4 * len(textured) + len(tinted)
+        out = np.empty((len(own) + len(SCALES) * per_scale, *planes.shape[1:]), np.float32)
+        out[: len(own)] = own
+        # Each scale is computed on pixels of half its size, and so costs a quarter of the one before.
+        level, size, count = np.concatenate([textured, textured**2, tinted]), 1, len(textured)
+        for scale, part in zip(
+            SCALES, out[len(own) :].reshape(len(SCALES), per_scale, *out.shape[1:]), strict=True
+        ):
+            if scale > 2 * size and min(level.shape[1:]) >= 8:
+                level, size = bin_mean(level, (1, 2, 2)), 2 * size
+            means = smooth(level, (0, scale / size, scale / size))
+            found = np.concatenate([*_texture(means[:count], means[count : 2 * count]), means[2 * count :]])
+            if size == 1:
+                part[:] = found
+            else:
+                matrix = np.diag([1, 1 / size, 1 / size, 1])
+                matrix[1:3, 3] = (1 / size - 1) / 2
+                resample(found, Lattice.of_matrix(matrix, part.shape), part)
+        return out
+
+
+def _colours(rgb: np.ndarray) -> np.ndarray:
+    """Red, green, blue, and hue, saturation, value. Hue is an angle, and so takes two features."""
+    value = rgb.max(axis=0)
+    bright = np.maximum(value, np.float32(1e-3))
+    hue = (2 * rgb[0] - rgb[1] - rgb[2]) / (2 * bright), np.float32(0.866) * (rgb[1] - rgb[2]) / bright
+    return np.stack([*rgb, *hue, (value - rgb.min(axis=0)) / bright, value])
+
+
+def _texture(mean: np.ndarray, mean_square: np.ndarray) -> list[np.ndarray]:
+    """The mean, the spread about it, its slope and its curvature."""
+    wide = np.pad(mean, ((0, 0), (1, 1), (1, 1)), "edge")
+    up, down, left, right = wide[:, :-2, 1:-1], wide[:, 2:, 1:-1], wide[:, 1:-1, :-2], wide[:, 1:-1, 2:]
+    spread = np.sqrt(np.maximum(mean_square - mean**2, 0))
+    return [
+        mean,
+        spread,
+        np.sqrt((down - up) ** 2 + (right - left) ** 2),
+        up + down + left + right - 4 * mean,
+    ]

@@ -1,0 +1,1 @@
+"""The docks that work on napari's layers, outside a study."""

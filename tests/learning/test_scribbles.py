@@ -1,0 +1,77 @@
+import json
+
+import numpy as np
+import pytest
+from helpers import scribbled
+
+import napari_vib as vib
+from napari_vib.learning.results import verdict
+from napari_vib.learning.scribbles import METHODS
+
+
+@pytest.mark.parametrize("method", METHODS)
+def test_texture_is_told_from_smooth_of_the_same_brightness(method, tmp_path):
+    stack, strokes, truth = scribbled()
+    vib.learn(stack, strokes, method).save(tmp_path / "model.json")
+    dimmer = vib.Stack(scribbled(1)[0].data / 3, stack.grid)
+    labels, doubt = vib.Classifier.load(tmp_path / "model.json").classify(dimmer)
+    assert np.mean(labels.data == truth) > 0.9 and labels.neuropils == strokes.neuropils
+    assert labels.provenance_of(2).source == "automatic"
+    assert doubt.data[0][labels.data != truth].mean() > doubt.data.mean()
+    assert labels.review and all(
+        labels.neuropils[one.neuropil].value == labels.data[one.voxel] for one in labels.review
+    )
+
+
+def test_scores_and_verdicts_equal_their_plain_versions():
+    rng = np.random.default_rng(0)
+    bias, weights, axes, squares, features = (
+        rng.normal(size=shape).astype("f4") for shape in (3, (3, 5), (2, 5), (3, 2, 2), (5, 30, 41))
+    )
+    squares = squares + squares.transpose(0, 2, 1)
+    along = np.tensordot(axes, features, 1)
+    plain = (
+        bias[:, None, None]
+        + np.tensordot(weights, features, 1)
+        + np.einsum("kab,ayx,byx->kyx", squares, along, along)
+    )
+    assert np.allclose(
+        vib.Classifier(vib.Neuropils(), bias, weights, axes, squares).scores(features), plain, atol=1e-3
+    )
+    best, doubt = verdict(plain)
+    assert np.array_equal(best, plain.argmax(axis=0))
+    assert np.allclose(doubt, 255 * np.exp(np.sort(plain, axis=0)[-2] - plain.max(axis=0)), atol=1.01)
+
+
+def test_eyes_are_found_by_colour_located_and_scored():
+    y, x = np.indices((90, 140))
+    eyes = (np.hypot(y - 40, x - 35) < 14) | (np.hypot(y - 50, x - 105) < 14)
+    rgb = np.where(eyes, np.reshape((170, 60, 50), (3, 1, 1)), np.reshape((110, 100, 70), (3, 1, 1)))
+    grid, strokes = vib.Grid((1, 90, 140)), np.zeros((1, 90, 140), np.uint8)
+    strokes[0, 40, 24:46], strokes[0, 75, 5:135], strokes[0, 10:70, 70] = 1, 2, 2
+    stack = vib.Stack(np.random.default_rng(0).poisson(rgb).astype("u1")[:, None], grid)
+    labels = vib.learn(stack, vib.LabelField.from_array(strokes, grid)).classify(stack).labels
+    assert np.allclose(vib.centres(labels, "1", 2), [(0, 40, 35), (0, 50, 105)], atol=1.5)
+    strokes[:], strokes[0, 50, 100:103], strokes[0, 0, 0] = 0, 1, 1
+    assert vib.performance_index(labels, vib.LabelField.from_array(strokes, grid)) == {"1": 0.5}
+
+
+def test_the_command_learns_applies_to_a_folder_and_names_bad_input(cli, tmp_path):
+    (stack, strokes, truth), images, model = scribbled(), tmp_path / "images", tmp_path / "m.json"
+    vib.write(image := images / "one.tif", stack)
+    vib.write(drawn := tmp_path / "s.nrrd", strokes)
+    words = "classify", image, "--scribbles", drawn, "-o", tmp_path / "out.nrrd"
+    status, text, _ = cli(*words, "--save-model", model, "--test", drawn, "--centres", "rough", 1)
+    assert status == 0 and "rough: performance index" in text and "centre at" in text
+    assert cli("classify", images, "--model", model, "-o", images)[0] == 0
+    labels = vib.read(images / "one_labels.nrrd")
+    assert np.array_equal(labels.data, vib.read(words[-1]).data) and np.mean(labels.data == truth) > 0.9
+    labels.data[0] = 0
+    vib.write(images / "one_labels.nrrd", labels)
+    assert "never replaced" in cli("classify", images, "--model", model, "-o", images)[2]
+    for kept, cause in ((2, "one class only"), (9, "no scribbles")):
+        strokes.data[strokes.data != kept] = 0
+        vib.write(drawn, strokes)
+        assert cause in cli(*words)[2]
+    model.write_text(json.dumps(json.loads(model.read_text()) | {"bias": [1]}))
+    assert "damaged" in cli("classify", image, "--model", model, "-o", words[-1])[2]
