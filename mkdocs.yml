@@ -14,6 +14,10 @@ nav:
       - standard-brain.md
       - statistics.md
       - runs.md
+  - Companions:
+      - tracing.md
+      - learning.md
+      - glomeruli.md
   - Reference:
       - command-line.md
       - python.md

@@ -84,6 +84,30 @@ def diffusion():
     )
 
 
+def cleaning(words, **recipe):
+    """In the dock, until the preview of a slice shows."""
+
+    def preview(viewer, dock):
+        dock.go_to("prepare")
+        (page := dock.pages["prepare"]).switch.go_to("Clean")
+        page.clean.refresh = lambda: None  # so that the study keeps its own settings
+        for name, value in recipe.items():
+            with page.clean.form.fields[name].changed.blocked():
+                page.clean.form.fields[name].value = value
+        page.clean.preview.setChecked(True)
+        return [dock]
+
+    return Feature(
+        lambda: vib.write("out.tif", vib.prepare(vib.read("a.tif"), vib.Recipe(**recipe))),
+        f"{words} -o out.tif",
+        preview,
+    )
+
+
+def classify():
+    vib.write("out.nrrd", vib.learn(image := stain(), vib.read("strokes_labels.nrrd")).classify(image).labels)
+
+
 def show_brain(viewer, dock):
     dock.table.selectRow(1)
     return [dock]
@@ -115,6 +139,17 @@ FEATURES = {
         "interpolate sparse_labels.nrrd -o out.nrrd",
     ),
     "edges": Feature(lambda: vib.edge_information(stain().data[0]), "edges a.tif -o out.nrrd"),
+    "correct dimming": cleaning("correct a.tif", depth=True),
+    **{
+        f"denoise, {method}": cleaning(f"denoise a.tif --method {method}", denoise=method)
+        for method in ("median", "wavelet", "diffusion")
+    },
+    "deconvolve": cleaning("deconvolve a.tif --aperture 0.3", deconvolve="richardson-lucy", aperture=0.3),
+    "turn by 30°": Feature(
+        lambda: vib.write("out.tif", vib.reshape(vib.read("a.tif"), vib.Reshaping(turn=30))),
+        "reshape a.tif --turn 30 -o out.tif",
+    ),
+    "classify": Feature(classify, "classify a.tif --channel 1 --scribbles strokes_labels.nrrd -o out.nrrd"),
     "meshes": Feature(None, "convert a_labels.nrrd out.ply"),
 }
 
@@ -164,6 +199,9 @@ def inputs(work, size):
     names = vib.read_names(cases[0].template.with_name("neuropils.csv"))
     vib.write("template_labels.nrrd", vib.read_labels(cases[0].template_labels, names=names))
     vib.write("a_labels.nrrd", labels := vib.read_labels(cases[0].truth, names=names))
+    strokes, middle = vib.LabelField.from_array(0 * labels.data, labels.grid), len(labels.data) // 2
+    strokes.data[middle, ::40] = 1 + (labels.data[middle, ::40] > 0)
+    vib.write("strokes_labels.nrrd", vib.LabelField.from_array(strokes.data, labels.grid))
     labels.data[np.arange(len(labels.data)) % 4 > 0] = 0
     vib.write("sparse_labels.nrrd", labels)
     template = vib.Recording(stack="template.nrrd", labels="template_labels.nrrd")

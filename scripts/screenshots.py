@@ -4,11 +4,16 @@ import tempfile
 from pathlib import Path
 
 import napari
+import numpy as np
 from PIL import Image
 from qtpy.QtTest import QTest
+from scipy import ndimage
 
+import napari_vib as vib
 from napari_vib.protocol import run
 from napari_vib.protocol.demo import demo_study
+from napari_vib.synthetic import lobes
+from napari_vib.widgets.controls import open_dock
 
 IMAGES = Path(__file__).parents[1] / "docs" / "images"
 
@@ -21,6 +26,12 @@ def main(folder):
         QTest.qWait(1000)
         picture = Image.fromarray(viewer.screenshot(canvas_only=False, flash=False)).convert("RGB")
         picture.save(IMAGES / f"{name}.jpg", quality=80, subsampling=0)
+
+    def companion(name):
+        frame, widget = open_dock(viewer, name)
+        QTest.qWait(100)
+        frame.raise_()
+        return widget
 
     study = demo_study(folder)
     run(study)
@@ -41,6 +52,40 @@ def main(folder):
     dock.go_to("review")
     dock.wizard.edit(study.brains[0], review=True)
     shoot("review", dock.wizard.editor.bench.worker)
+    dock.go_to("prepare")
+    page = dock.pages["prepare"]
+    page.switch.go_to("Clean")
+    shoot("prepare")
+    page.clean.form.fields["aperture"].value = 0.1
+    page.clean.form.fields["deconvolve"].value = "richardson-lucy"
+    shoot("prepare")
+
+    dock.go_to("study")
+    shoot("scribbles")
+    dock.showcase.clear()
+    viewer.add_image((brain := study.brains[0]).read(1).data[0], name="stain", colormap="gray")
+    found, scribbles = (
+        study.read_labels(study.labels_of(brain), brain).data,
+        companion("Learn from scribbles"),
+    )
+    stain, z = viewer.layers["stain"].data, viewer.dims.current_step[0]
+    for name in ("background", "cortex", "neuropil"):
+        scribbles.name.setText(name)
+        scribbles.add.click()
+    kinds = np.where(found[z], 3, 1 + (ndimage.gaussian_filter(stain[z], 2) > stain[z].mean()))
+    viewer.layers["scribbles"].data[z, 25::22, 10:-10] = kinds[25::22, 10:-10]
+    viewer.layers["scribbles"].refresh()
+    scribbles.method.activated.emit(0)
+    shoot("scribbles", scribbles.worker)
+
+    scribbles.live.click()
+    viewer.layers.clear()
+    vib.write(folder / "lobe.nrrd", atlas := lobes.lobe())
+    viewer.add_image(lobes.recording(atlas).movie.data[0], name="movie")
+    glomeruli = companion("Glomeruli")
+    glomeruli.atlas.chosen.emit(folder / "lobe.nrrd")
+    glomeruli.find_them.click()
+    shoot("glomeruli", glomeruli.worker)
 
 
 if __name__ == "__main__":

@@ -123,3 +123,14 @@ def test_bleaching_is_fitted_past_a_response():
 def test_a_movie_with_no_signal_gets_a_message(frames):
     with pytest.raises(vib.VibError, match="has no signal"):
         vib.find_glomeruli(vib.Stack(frames.astype(np.uint16), vib.Grid(frames.shape)))
+
+
+def test_responses_on_a_flat_background_are_not_taken_for_motion():
+    rng, (y, x) = np.random.default_rng(0), np.indices((64, 64))
+    blobs = np.array(
+        [np.exp(-((y - cy) ** 2 + (x - cx) ** 2) / 18) for cy in (14, 32, 50) for cx in (14, 32, 50)]
+    )
+    courses = np.repeat(rng.uniform(size=(15, 9)) < 0.55, 10, axis=0) * (np.arange(150) > 19)[:, None]
+    frames = rng.normal(1000 + 100 * np.tensordot(courses, blobs, 1), 10)
+    found = vib.find_glomeruli(vib.Stack(frames, vib.Grid(frames.shape)))
+    assert len(found.map.neuropils) == 9 and np.abs(found.shifts).max() < 1

@@ -54,3 +54,16 @@ def test_a_branch_joins_where_it_meets_the_trunk_and_its_lengths_are_listed(cli,
     )
     twig.write_text("x,y,z\n900,198,4\n")
     assert "lies outside" in cli("trace", stack, twig, "-o", swc)[2]
+
+
+def test_a_crossing_keeps_its_length_and_no_number_is_dark():
+    image = np.zeros((1, 50, 50), np.float32)
+    image[0, 20, 5:41] = image[0, 20:41, 40] = image[0, 40, 20:41] = image[0, 5:41, 20] = 100
+    image[0, 18, 10] = np.nan
+    tracer = vib.Tracer(vib.Stack(image, vib.Grid(image.shape)))
+    for point in ((20, 5), (20, 40), (40, 40), (40, 20), (28, 20), (5, 20)):
+        tracer = tracer.to((0, *point))
+    assert (
+        tracer.neuron.length == pytest.approx(110, abs=7)
+        and np.bincount(tracer.neuron.parents[1:]).max() == 1
+    )

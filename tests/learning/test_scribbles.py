@@ -2,7 +2,7 @@ import json
 
 import numpy as np
 import pytest
-from helpers import scribbled
+from helpers import dice, scribbled
 
 import napari_vib as vib
 from napari_vib.learning.results import verdict
@@ -75,3 +75,16 @@ def test_the_command_learns_applies_to_a_folder_and_names_bad_input(cli, tmp_pat
         assert cause in cli(*words)[2]
     model.write_text(json.dumps(json.loads(model.read_text()) | {"bias": [1]}))
     assert "damaged" in cli("classify", image, "--model", model, "-o", words[-1])[2]
+
+
+def test_a_ball_is_learned_from_one_slice_and_an_empty_stack_stays_empty():
+    rng, grid = np.random.default_rng(0), vib.Grid((24, 64, 64))
+    ball = np.linalg.norm(np.indices(grid.shape).T - (12, 32, 32), axis=-1).T < 11
+    strokes = np.zeros(grid.shape, np.uint8)
+    strokes[12, 32, 26:38], strokes[12, 5, 5:60] = 1, 2
+    full, empty = (vib.Stack(rng.normal(40 + height * ball, 10), grid) for height in (120, 0))
+    model = vib.learn(full, vib.LabelField.from_array(strokes, grid))
+    assert (
+        dice(model.classify(full).labels.data == 1, ball) > 0.8
+        and (model.classify(empty).labels.data == 2).all()
+    )

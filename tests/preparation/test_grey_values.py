@@ -149,3 +149,21 @@ def test_a_bead_is_centred_and_put_on_the_stacks_voxels():
 def test_bad_input_is_named(image, recipe, psf, cause):
     with pytest.raises(vib.VibError, match=cause):
         vib.prepare(stack(image), vib.Recipe(**recipe), psf=None if psf is None else stack(psf))
+
+
+def test_empty_corners_are_not_taken_for_the_dark_level():
+    dimmed = (500 + (blobs((24, 90, 90)) - 20) * np.geomspace(1, 0.3, 24)[:, None, None]).astype(np.uint16)
+    done = vib.prepare(vib.reshape(stack(dimmed), vib.Reshaping(turn=30)), vib.Recipe(depth=True)).data[0]
+    assert (
+        np.percentile(done[-1, 40:80, 40:80], (10, 95)) == pytest.approx((500, 680), abs=25)
+        and not done[-1, 0, 0]
+    )
+
+
+@pytest.mark.parametrize("method", ["wiener", "richardson-lucy"])
+def test_a_single_slice_is_deconvolved(method):
+    truth, psf = blobs()[:1], spot()[4:5] / spot()[4].sum()
+    blurred = ndimage.convolve(truth, psf)
+    assert error(
+        vib.prepare(stack(blurred), vib.Recipe(deconvolve=method), psf=stack(psf)).data, truth
+    ) < error(blurred, truth)

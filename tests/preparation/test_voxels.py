@@ -5,6 +5,8 @@ from hypothesis import strategies as st
 from scipy import ndimage
 
 import napari_vib as vib
+from napari_vib.model import Provenance, Source
+from napari_vib.preparation.stitching import Mosaic
 
 
 @settings(max_examples=30, deadline=None, derandomize=True)
@@ -102,3 +104,16 @@ def test_the_commands(cli, tmp_path):
     assert cli("reshape", first, "-o", out, *words, "--labels", labels, tmp_path / "m.nrrd")[0] == 0
     assert (done := vib.read(out)).grid.shape == (20, 100, 50) and done.grid.spacing == (1.5, 1, 1)
     assert np.array_equal(vib.read(tmp_path / "m.nrrd").data, done.data[0] > 90)
+
+
+def test_a_mosaics_labels_stay_drawn_and_cut_ones_incomplete():
+    grid, names = vib.Grid((5, 5, 8)), vib.Neuropils([vib.Neuropil(1, "whole"), vib.Neuropil(2, "cut")])
+    first, second = np.zeros((2, *grid.shape), np.uint8)
+    first[2, 2, 6:], second[2, 2, 3] = 2, 1
+    automatic = dict.fromkeys((1, 2), Provenance(Source.AUTOMATIC))
+    parts = [
+        (vib.LabelField(first, grid, names, automatic), np.zeros(3, int)),
+        (vib.LabelField(second, grid, names), np.array([0, 0, 6])),
+    ]
+    joined = Mosaic(vib.Stack(np.zeros((5, 5, 14)), vib.Grid((5, 5, 14))), None).labels(parts)
+    assert joined.provenance == {1: Provenance(Source.DRAWN), 2: Provenance(Source.AUTOMATIC, complete=False)}

@@ -4,6 +4,7 @@ from helpers import rows_of
 
 import napari_vib as vib
 from napari_vib.protocol import set_parameter
+from napari_vib.protocol.steps.prepare import as_it_stands
 
 
 def changed(study, **settings):
@@ -23,6 +24,9 @@ def test_expression_is_measured_as_recorded_unless_she_chooses_otherwise(study, 
     assert vib.run(study).up_to_date
     recorded, average = intensities(), study.layout.average(1).read_bytes()
     study = changed(study, denoise="gaussian", depth="true")
+    assert np.array_equal(
+        as_it_stands(study, study.brains[0]).read_stack(study.brains[0]).data, study.brains[0].read().data
+    )
     assert not vib.status(study).up_to_date and vib.run(study).up_to_date
     assert intensities() == recorded and study.layout.average(1).read_bytes() != average
     report = study.layout.report.read_text("utf-8")
@@ -49,6 +53,9 @@ def test_a_reshaped_brain_takes_its_work_along_and_the_old_one_keeps_its_own(stu
     assert np.array_equal(study.read_labels(study.labels_of(new), new).data, labels.data[:, ::-1, ::-1])
     assert np.array_equal(study.read_stack(new).data, study.read_stack(old).data[..., ::-1, ::-1])
     assert new.landmarks["tip"] == pytest.approx((grid.shape[2] - 11, grid.shape[1] - 21, 5))
+    for truth in stacks.glob("truth*"):
+        truth.unlink()
+    assert old.stack not in [one.stack for one in vib.add_files(study.model_copy(deep=True), [stacks])]
     assert vib.add_files(study, [old.stack])[0].name == "b"
 
 

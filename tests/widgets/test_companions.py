@@ -73,7 +73,10 @@ def test_glomeruli_are_found_pinned_and_saved(viewer, qtbot, tmp_path, monkeypat
     click(dock.pin)
     qtbot.waitUntil(lambda: dock.listing.topLevelItem(0).text(1) == "pinned", timeout=60_000)
     monkeypatch.setattr(QFileDialog, "getExistingDirectory", lambda *_: str(tmp_path / "bee"))
-    for words in ("Saved", "never replaced"):
+    for words in ("Saved", "Saved", "would be lost"):
+        if words != "Saved":
+            dock.other.menu().actions()[0].trigger()
+            qtbot.waitUntil(lambda: not dock.worker.busy)
         click(dock.save)
         qtbot.waitUntil(lambda words=words: words in dock.message.text(), timeout=60_000)
     assert vib.read_labels(tmp_path / "bee" / "map.nrrd").neuropils[name].value == 1

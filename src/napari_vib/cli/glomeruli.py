@@ -5,6 +5,7 @@ from typing import Annotated
 
 from typer import Argument, BadParameter, Option
 
+from ..errors import VibError
 from .options import Names, Output, names_in
 from .terminal import progress_bar
 
@@ -37,14 +38,17 @@ def glomeruli(
         raise BadParameter("pins look like 3=T1-17; they and scores need --atlas", param_hint="--pin")
     for name in outputs.FILES:
         io.refuse_overwriting(folder / name, [movie, atlas, scores, names])
-    io.refuse_changed(folder / outputs.MAP)
     view = seen_from(io.read_labels(atlas, names=names_in(names)), side) if atlas else None
     matrix, fixed = Scores.load(scores) if scores else None, {int(value): name for value, _, name in pins}
+    outputs.check_folder(folder, fixed)
     with progress_bar("Mapping"):
         found = find_glomeruli(io.read_movie(movie, channel=channel), diameter=diameter, baseline=baseline)
-        outputs.save(
-            folder, found, name_glomeruli(found.map, view, pins=fixed, scores=matrix) if view else None
-        )
+        try:
+            naming = name_glomeruli(found.map, view, pins=fixed, scores=matrix) if view else None
+        except VibError as error:
+            outputs.save(folder, found)
+            raise VibError(f"{error} The map is saved without names.") from None
+        outputs.save(folder, found, naming, fixed)
     print(f"{len(found.map.neuropils)} glomeruli are in {folder}.")
 
 

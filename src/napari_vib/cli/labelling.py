@@ -65,10 +65,7 @@ def segment(
     if not set(chosen) <= set(segmentation.STAGES):
         raise BadParameter(f"choose among {','.join(segmentation.STAGES)}", param_hint="--stages")
     _check_outputs([output, doubt], review, [stack, names, *atlas])
-    if output.exists() and io.sources(output) & {"drawn", "approved"}:
-        raise VibError(
-            f"{output} holds drawn or approved labels, which are never overwritten. Choose another name."
-        )
+    io.refuse_hand_made(output)
     with progress_bar("Labelling"):
         specimen = io.read_stack(stack, channel=channel, **how_to_read(voxel_size, flip_z))
         options, table = (

@@ -23,7 +23,7 @@ def classify(
     scribbles: Annotated[Path | None, Option(metavar="LABELS", help="Strokes of each class.")] = None,
     model: Annotated[Path | None, Option(metavar="JSON", help="Instead, a saved model.")] = None,
     method: Annotated[str, Option(help="logistic, least-squares or svm.")] = "logistic",
-    channel: Annotated[int | None, Option(help="Only this one, counted from 1.")] = None,
+    channel: Annotated[int | None, Option(min=1, help="Only this one, counted from 1.")] = None,
     save_model: Annotated[Path | None, Option(metavar="JSON", help="Keep what was learned.")] = None,
     test: Annotated[
         Path | None, Option(metavar="LABELS", help="Print the performance index against these.")
@@ -41,9 +41,12 @@ def classify(
     from .. import io
     from ..learning import scribbles as pixels
 
-    if (scribbles is None) == (model is None):
-        raise BadParameter("give one of them", param_hint="--scribbles or --model")
-    if stack.is_dir() and not io.is_volume(output) and (scribbles or test or centres):
+    if (scribbles is None) == (model is None) or (model and save_model):
+        raise BadParameter(
+            "give one of them; only what is learned from scribbles can be saved",
+            param_hint="--scribbles or --model",
+        )
+    if _is_batch(stack, output) and (scribbles or test or centres):
         raise BadParameter("a folder is labelled by a saved model alone", param_hint="--model")
     inputs = [stack, scribbles, model, test, names]
     if save_model:
@@ -98,16 +101,27 @@ def _label(
     from ..learning.folders import label_folder
 
     with progress_bar("Labelling"):
-        if inputs[0].is_dir() and not io.is_volume(output):
+        if _is_batch(inputs[0], output):
+            if doubt:
+                raise BadParameter("it is written for single images only", param_hint="--doubt")
             label_folder(work, inputs[0], output, channel=channel, **how_to_read(size))
             return None
+        if doubt and doubt.resolve() == output.resolve():
+            raise BadParameter("give it a file of its own", param_hint="--doubt")
         for path in filter(None, (output, doubt)):
             io.check_output(path, inputs)
+            io.refuse_hand_made(path)
         found = work(io.read_stack(inputs[0], channel=channel, **how_to_read(size)))
         io.write(output, found.labels)
         if doubt:
             io.write(doubt, found.doubt)
         return found
+
+
+def _is_batch(source: Path, output: Path) -> bool:
+    from ..io import SUFFIXES
+
+    return source.is_dir() and not output.name.lower().endswith(SUFFIXES)
 
 
 def train(
@@ -149,6 +163,7 @@ def place(
     from ..learning.sections import place_section
 
     io.check_output(output, [section, *atlas, names])
+    io.refuse_hand_made(output)
     with progress_bar("Placing"):
         image, labels = io.read_template(atlas[0], 1), io.read_labels(atlas[1], names=names_in(names))
         found = place_section(io.read_stack(section, **how_to_read(voxel_size)), image, labels)

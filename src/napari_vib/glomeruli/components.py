@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 import scipy
 import skimage
+from threadpoolctl import threadpool_limits
 
 from ..numerics.filters import bin_mean, smooth
 
@@ -55,7 +56,7 @@ def independent_components(movie: np.ndarray) -> np.ndarray:
         np.tensordot(courses[:, -count:].T.astype(np.float32), changes, 1),
         (0, grain := max(1, min(movie.shape[1:]) / 110), grain),
     )
-    with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
+    with warnings.catch_warnings(action="ignore", category=ConvergenceWarning), threadpool_limits(1):
         sources = FastICA(count, max_iter=100, tol=1e-3, whiten_solver="eigh", random_state=0).fit_transform(
             images.reshape(count, -1).T.astype(float)
         )

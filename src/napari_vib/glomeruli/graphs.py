@@ -1,6 +1,6 @@
 """A map or an atlas as a graph of neighbours, and the matrix that scores changes to it."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 import numpy as np
@@ -8,7 +8,7 @@ import numpy as np
 from ..errors import VibError
 from ..io.files import PathLike
 from ..io.tables import number_in, read_table, write_table
-from ..model import Grid, LabelField, Neuropil
+from ..model import Grid, LabelField, Neuropil, Neuropils
 from ..model.neuropils import name_key
 from ..numerics.census import census
 
@@ -38,7 +38,10 @@ def seen_from(atlas: LabelField, side: str = "front") -> LabelField:
     for plane in data[::-1]:
         np.copyto(view, plane, where=plane > 0)
     view = view[:: -1 if side == "top" else 1, :: -1 if side in ("back", "left") else 1]
-    return atlas.moved(
+    named = Neuropils(
+        one if one.named else replace(one, name=f"glomerulus {one.value}") for one in atlas.neuropils
+    )
+    return replace(atlas, neuropils=named).moved(
         np.ascontiguousarray(view)[None], Grid((1, *view.shape), np.take(atlas.grid.spacing, [axis, *others]))
     )
 

@@ -7,9 +7,7 @@ import skimage
 from .. import progress
 from ..numerics.filters import smooth
 
-_LEAST_LANDMARKS = (
-    0.2  # the still detail's variance over the noise's; with less, there is nothing to hold on to
-)
+_LEAST_LIKENESS = 0.5  # a frame's correlation with the reference
 
 
 def steadied(movie: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -22,23 +20,29 @@ def steadied(movie: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     def detail(frames: np.ndarray) -> np.ndarray:
         return (smooth(frames, (0, 0.8, 0.8)) - smooth(frames, (0, 3, 3))) * window
 
-    some = detail(out[:: len(out) // 60 + 1])
-    reference = np.median(some, axis=0)
-    if reference.var() <= _LEAST_LANDMARKS * np.median(np.diff(some, axis=0).var(axis=(1, 2))) / 2:
-        return out, shifts
-    spectrum = scipy.fft.fft2(reference)
+    reference = np.median(detail(out[:: len(out) // 60 + 1]), axis=0).astype(float)
+    spectrum, likeness = scipy.fft.fft2(reference), np.zeros(len(out))
     for frame in progress.each(range(len(out))):
-        one = out[frame : frame + 1].copy()
-        if np.ptp(one):
-            shifts[frame] = skimage.registration.phase_cross_correlation(
+        if (own := detail(out[frame : frame + 1])[0]).any() and reference.any():
+            shifts[frame], error, _ = skimage.registration.phase_cross_correlation(
                 spectrum,
-                scipy.fft.fft2(detail(one)[0]),
+                scipy.fft.fft2(own.astype(float)),
                 upsample_factor=20,
                 space="fourier",
                 normalization=None,
-            )[0]
-        if np.abs(shifts[frame]).max() > 0.1:  # a smaller shift is the measurement's own error
-            out[frame] = scipy.ndimage.shift(one[0], shifts[frame], mode="nearest")
+            )
+            likeness[frame] = np.sqrt(max(1 - error**2, 0))
+    # Without detail that stays, a frame would be shifted until one response lay on another.
+    trusted = np.flatnonzero(
+        (likeness > _LEAST_LIKENESS) & (np.abs(shifts) < np.divide(movie.shape[1:], 8)).all(axis=1)
+    )
+    if len(trusted) < 0.7 * len(out):
+        return out, 0 * shifts
+    shifts = np.transpose([np.interp(range(len(out)), trusted, axis[trusted]) for axis in shifts.T])
+    for frame in np.flatnonzero(
+        np.abs(shifts).max(axis=1) > 0.1
+    ).tolist():  # less is the measurement's own error
+        out[frame] = scipy.ndimage.shift(out[frame], shifts[frame], mode="nearest")
     return out, shifts
 
 

@@ -21,7 +21,7 @@ UNNAMED = "unnamed"
 _PLACE_SPREAD, _SIZE_SPREAD = 0.5, 0.25
 _NO_NAME, _EDGE_TO_NO_NAME, _WORST_EDGE = 4.0, 1.5, 6.0
 _UPSIDE_DOWN, _MIRRORED = 3.0, 3.0
-_POSES = 3
+_POSES, _WORTH_SHOWING = 3, 5.0
 _PRIOR_ANIMALS = 3
 
 
@@ -59,20 +59,29 @@ def name_glomeruli(
         np.fill_diagonal(costs := np.minimum(costs, _WORST_EDGE), NEVER)
         return np.pad(costs, (0, 1), constant_values=_EDGE_TO_NO_NAME)
 
-    best, solutions = NEVER, []
+    solutions: list[tuple[float, Problem, np.ndarray]] = []
     for pose in progress.each(_poses(own.places, theirs.places, own_costs)):
         problem = Problem(
             own_costs(pose.places), {(a, b): edge_costs(pose.places[b] - pose.places[a]) for a, b in edges}
         )
-        if (found := cheapest(problem, min(best - pose.price, problem.cost(pose.names) + 1e-6))) is not None:
-            best = problem.cost(found) + pose.price
-            solutions.append((problem, found))
-    problem, found = solutions[-1]
+        limit = min(
+            [
+                problem.cost(pose.names) + 1e-6,
+                *(cost + _WORTH_SHOWING - pose.price for cost, _, _ in solutions),
+            ]
+        )
+        if (found := cheapest(problem, limit)) is not None:
+            solutions.append((problem.cost(found) + pose.price, problem, found))
+    (best, problem, found), *others = sorted(solutions, key=lambda solution: solution[0])
     named, runners_up = {}, {}
     for node, (one, name) in enumerate(zip(own.glomeruli, found.tolist(), strict=True)):
         if name < len(theirs.glomeruli):
             named[one.value] = replace(theirs.glomeruli[name], value=one.value)
-        runners_up[one.value] = [(names[other], more) for other, more in problem.rivals(found, node)[:3]]
+        rivals = problem.rivals(found, node) + [
+            (other[node], cost - best) for cost, _, other in others if other[node] != name
+        ]
+        least = {names[other]: more for other, more in sorted(rivals, key=lambda pair: -pair[1])}
+        runners_up[one.value] = sorted(least.items(), key=lambda pair: pair[1])[:3]
     neuropils = Neuropils(
         named.get(one.value, Neuropil(one.value, f"{UNNAMED} {one.value}")) for one in map.neuropils
     )

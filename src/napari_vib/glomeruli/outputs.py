@@ -1,6 +1,6 @@
 """One animal's folder of results, and the table that pools several."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 
 import numpy as np
@@ -9,17 +9,26 @@ from .. import io
 from ..errors import VibError
 from ..io.files import atomic
 from ..io.tables import number_in, read_table, write_table
+from ..numerics.census import census
 from .mapping import Glomeruli
 from .naming import UNNAMED, Naming
 
 MAP, TRACES, NAMES, HEAT_MAP = FILES = "map.nrrd", "traces.csv", "names.csv", "heat_map.png"
 
 
-def save(folder: Path, found: Glomeruli, naming: Naming | None = None, *, pinned: bool = False) -> None:
-    """A map with pinned names is the user's work, like one that she has edited, and is never replaced."""
-    labels, runners_up = naming or (found.map, {})
+def check_folder(folder: Path, pins: Mapping[int, str]) -> None:
+    """A map that was edited is never replaced, and one with pins only by another with pins."""
     io.refuse_changed(folder / MAP)
-    io.write(folder / MAP, labels, sealed=not pinned)
+    if not pins and (folder / MAP).exists() and any(row["pinned"] == "true" for row in _listed(folder)):
+        raise VibError(f"{folder} holds a map with pinned names, which would be lost. Choose another folder.")
+
+
+def save(
+    folder: Path, found: Glomeruli, naming: Naming | None = None, pins: Mapping[int, str] | None = None
+) -> None:
+    (labels, runners_up), pins, extents = naming or (found.map, {}), pins or {}, census(found.map.data)
+    check_folder(folder, pins)
+    io.write(folder / MAP, labels, sealed=True)
     names = [one.name for one in labels.neuropils]
     rows = ((frame, *np.round(row.astype(float), 6).tolist()) for frame, row in enumerate(found.traces))
     write_table(folder / TRACES, [("frame", *names), *rows])
@@ -27,11 +36,13 @@ def save(folder: Path, found: Glomeruli, naming: Naming | None = None, *, pinned
         (
             one.value,
             one.name,
+            extents[one.value].voxels,
+            one.value in pins,
             *(cell for name, more in runners_up.get(one.value, [])[:1] for cell in (name, round(more, 1))),
         )
         for one in labels.neuropils
     )
-    write_table(folder / NAMES, [("value", "name", "runner_up", "margin"), *listed])
+    write_table(folder / NAMES, [("value", "name", "pixels", "pinned", "runner_up", "margin"), *listed])
     with atomic(folder / HEAT_MAP) as file:
         file.write(heat_map(found.traces, names))
 
@@ -54,6 +65,8 @@ def heat_map(traces: np.ndarray, names: Sequence[str]) -> bytes:
 
 def pool(folders: Sequence[Path], output: Path) -> None:
     """A row for each named glomerulus of each animal, under the names that its map has now."""
+    if output.suffix.lower() != ".csv":
+        raise VibError(f"{output} cannot hold a table. End its name in .csv.")
     io.refuse_overwriting(output, [folder / name for folder in folders for name in FILES])
     animals = [folder.resolve().name for folder in folders]
     animals = animals if len(set(animals)) == len(animals) else list(map(str, folders))
@@ -63,9 +76,22 @@ def pool(folders: Sequence[Path], output: Path) -> None:
     write_table(output, [("animal", "glomerulus", "peak_dff", "peak_frame", "mean_dff"), *rows])
 
 
+def _listed(folder: Path) -> list[dict[str, str]]:
+    table = read_table(folder / NAMES, {key: [key] for key in ("value", "pixels", "pinned")})
+    return [
+        {key: row[at].strip().lower() for key, at in table.columns.items()} for row in table.rows.values()
+    ]
+
+
 def _responses(folder: Path) -> Iterator[tuple[str, float, int, float]]:
     """The peak is the furthest from rest, either way, since some dyes darken."""
-    listed, table = io.neuropils_of(folder / MAP), read_table(folder / TRACES, {"frame": ["frame"]})
+    labels, table = io.read_labels(folder / MAP), read_table(folder / TRACES, {"frame": ["frame"]})
+    extents, measured = census(labels.data), {(row["value"], row["pixels"]) for row in _listed(folder)}
+    if any((str(value), str(extent.voxels)) not in measured for value, extent in extents.items()):
+        raise VibError(
+            f"{folder / MAP} was redrawn, so the traces no longer fit it. Only rename or erase its glomeruli."
+        )
+    listed = (one for one in labels.neuropils if one.value in extents)
     traces = np.array(
         [[number_in(cell, folder / TRACES, line) for cell in row[1:]] for line, row in table.rows.items()]
     )

@@ -26,7 +26,7 @@ class Problem:
         return float(self.own[np.arange(len(names)), names].sum() + shared)
 
     def rivals(self, names: np.ndarray, node: int) -> list[tuple[int, float]]:
-        """The node's likeliest other names, with what more each costs if its holder takes this one or none."""
+        """Its likeliest other names, with what more each costs if its holder takes this one or none."""
         none, found = self.own.shape[1] - 1, []
         for name in np.argsort(self.own[node])[:_RIVALS].tolist():
             holder, costs = (names == name) & (name != none), []

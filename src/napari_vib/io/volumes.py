@@ -146,11 +146,27 @@ def read_movie(path: PathLike, *, channel: int = 1) -> Stack:
     path, header = Path(path), describe(path)
     if header.time_points == 1:
         return read_stack(path, channel=channel)
+    grid = header.grid.sublattice((header.time_points, *header.grid.shape[1:]))
+    if is_plain_movie(path, header):
+        check_channel(channel, 1, str(path))
+        import tifffile  # slow to import
+
+        with reading(path, "a movie"):
+            return Stack(tifffile.imread(path).reshape(grid.shape), grid, str(path))
     frames = [
         read_stack(choosing(path, time=time), channel=channel).data[0].mean(axis=0, dtype=np.float32)
         for time in progress.each(range(1, header.time_points + 1))
     ]
-    return Stack(np.stack(frames), header.grid.sublattice((len(frames), *header.grid.shape[1:])), str(path))
+    return Stack(np.stack(frames), grid, str(path))
+
+
+def is_plain_movie(path: Path, header: Header) -> bool:
+    """A TIFF of single frames.
+
+    It is read in one go: frame by frame, its directory would be read each time.
+    """
+    plain = header.channels == header.grid.shape[0] == len(header.series) == 1 and not header.obstacle
+    return plain and header.time_points > 1 and path.suffix.lower() in (".tif", ".tiff") and path.is_file()
 
 
 def stain_channel(template: PathLike, channel: int) -> int:
@@ -234,6 +250,14 @@ def refuse_changed(path: Path) -> None:
         raise VibError(
             f"{path} holds labels that were drawn or corrected, which are never replaced. "
             "Choose another folder."
+        )
+
+
+def refuse_hand_made(path: Path) -> None:
+    """Before automatic labels are written."""
+    if sources(path) & {Source.DRAWN, Source.APPROVED}:
+        raise VibError(
+            f"{path} holds drawn or approved labels, which are never overwritten. Choose another name."
         )
 
 

@@ -25,7 +25,7 @@ class Brightness:
         ).astype(int)
         self._factors[0] = min(self._factors[0], max(grid.shape[0] // 16, 1))
         coarse = bin_mean(stain.data[0], self._factors)
-        coarse = np.maximum(coarse - np.percentile(coarse, 1), 0)
+        coarse = np.maximum(coarse - _dark(coarse), 0)
         if not coarse.any():
             raise VibError(
                 f"{stain.name} shows no stain to judge its brightness by. Check the stain channel."
@@ -40,7 +40,7 @@ class Brightness:
 
     def dark_level(self, image: np.ndarray) -> np.float32:
         """What the detector gives without light, which is not dimmed."""
-        return np.float32(np.percentile(bin_mean(image, self._factors), 1))
+        return _dark(bin_mean(image, self._factors))
 
     def correct(self, planes: np.ndarray, first: int, dark: np.float32, is_stain: bool) -> np.ndarray:
         """The planes from `first` on.
@@ -52,8 +52,14 @@ class Brightness:
         matrix[:3, 3] = ((first, 0, 0) - (self._factors - 1) / 2) / self._factors
         out = resample(gain, Lattice.of_matrix(matrix, planes.shape), np.empty(planes.shape, np.float32))
         for gains, plane in zip(out, planes, strict=True):
-            gains[:] = (plane - dark) * gains + dark
+            gains[:] = ((plane - dark) * gains + dark) * (plane != 0)
         return out
+
+
+def _dark(coarse: np.ndarray) -> np.float32:
+    """Turning and stitching leave empty corners, which were not recorded."""
+    recorded = scipy.ndimage.minimum_filter(coarse != 0, 3)
+    return np.float32(np.percentile(coarse[recorded] if recorded.mean() > 0.3 else coarse, 1))
 
 
 def _tissue(image: np.ndarray) -> np.ndarray:

@@ -80,7 +80,7 @@ def _reach(psf: np.ndarray) -> tuple[int, ...]:
 def _padded(block: np.ndarray, psf: np.ndarray) -> tuple[np.ndarray, tuple[slice, ...]]:
     """Mirrored at its edges, or the Fourier transform would blur each into the opposite one."""
     sizes = list(zip(block.shape, psf.shape, strict=True))
-    extra = [scipy.fft.next_fast_len(length + 2 * far - 2, True) - length for length, far in sizes]
+    extra = [scipy.fft.next_fast_len(max(length + 2 * far - 2, 3), True) - length for length, far in sizes]
     inner = tuple(
         slice(more // 2, more // 2 + length) for more, length in zip(extra, block.shape, strict=True)
     )

@@ -136,7 +136,9 @@ def reshape(volume: Volume, how: Reshaping) -> Volume:
         cut_off = {
             value: replace(volume.provenance_of(value), complete=False)
             for value, extent in before.items()
-            if value not in after or after[value].voxels < extent.voxels
+            if value not in after
+            or after[value].voxels < extent.voxels
+            or (how.turn % 90 and extent.touches_edge(grid.shape))
         }
         done = replace(volume, provenance={**volume.provenance, **cut_off})
         done = carry_labels(Transform(grid, cut), done) if max(how.bin) > 1 else done.moved(kept, cut)

@@ -1,5 +1,6 @@
 """One stack from overlapping tiles."""
 
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
 from typing import NamedTuple
@@ -9,11 +10,12 @@ import numpy as np
 from .. import progress
 from ..errors import VibError
 from ..io.volumes import LARGEST_VOLUME
-from ..model import Grid, LabelField, Neuropils, Provenance, Stack
-from ..numerics.census import renumber
+from ..model import Grid, LabelField, Neuropils, Provenance, Source, Stack
+from ..numerics.census import census, renumber
 from .overlaps import find_overlaps
 
 MOST_TILES = 64
+_MOST_PRECIOUS_FIRST = [Source.DRAWN, Source.APPROVED, Source.AUTOMATIC, Source.ABSENT]
 
 
 class Mosaic(NamedTuple):
@@ -28,16 +30,27 @@ class Mosaic(NamedTuple):
             np.zeros(self.stack.grid.shape, np.result_type(np.uint16, *(one.data for one, _ in parts))),
             Neuropils(),
         )
-        provenance = {}
+        seen: dict[int, list[tuple[Provenance, bool]]] = defaultdict(list)
         for labels, corner in parts:
+            extents = census(labels.data)
             for one in labels.neuropils:
                 if not neuropils.find(one.name):
                     value = neuropils.free_value if neuropils.with_value(one.value) else one.value
                     neuropils = Neuropils([*neuropils, replace(one, value=value)])
-                    provenance[value] = Provenance(labels.provenance_of(one.value).source)
+                if one.value in extents:
+                    whole = labels.is_whole(one.value, extents[one.value])
+                    seen[neuropils[one.name].value].append((labels.provenance_of(one.value), whole))
             own = renumber(labels.data, {one.value: neuropils[one.name].value for one in labels.neuropils})
             part = data[tuple(map(slice, corner, corner + own.shape))]
             np.copyto(part, own, "unsafe", where=part == 0)
+        provenance = {
+            value: Provenance(
+                min((one.source for one, _ in found), key=_MOST_PRECIOUS_FIRST.index),
+                any(whole for _, whole in found)
+                or (len(found) > 1 and all(one.complete for one, _ in found)),
+            )
+            for value, found in seen.items()
+        }
         return LabelField(data, self.stack.grid, neuropils, provenance)
 
 

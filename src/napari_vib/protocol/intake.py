@@ -68,7 +68,15 @@ def add_files(study: Study, paths: Iterable[PathLike], **settings: Any) -> list[
     """
     known = {brain.stack for brain in study.brains} | {study.template and study.template.labels}
     given: dict[Path, Path | None] = {}
-    for path in map(absolute, paths):
+    named = list(map(absolute, paths))
+    # A folder does not bring back an animal that is in the study as a reshaped or stitched brain.
+    known |= {
+        file
+        for one in study.removed
+        if one.replaced and one.stack not in named
+        for file in (one.stack, one.labels)
+    }
+    for path in named:
         given |= (
             import_vib(study, folder) if (folder := vib_folder(path)) else dict.fromkeys(files_in([path]))
         )
@@ -78,7 +86,11 @@ def add_files(study: Study, paths: Iterable[PathLike], **settings: Any) -> list[
     files = [path for path in given if path not in known]
     labels = [path for path in files if _seems_labels(path)]
     taken = {brain.name.casefold() for brain in study.brains}
-    returning = {brain.stack: brain for brain in study.removed if brain.stack in files}
+    returning = {
+        brain.stack: brain.model_copy(update={"replaced": None})
+        for brain in study.removed
+        if brain.stack in files
+    }
     study.removed = [brain for brain in study.removed if brain.stack not in returning]
     added = [
         returning.get(path)

@@ -15,7 +15,8 @@ from ..errors import VibError
 from ..model import Grid, LabelField, Stack, Transform
 from ..preparation import Reshaping, reshape, stitch
 from ..registration import carry_labels
-from .intake import remove_brains
+from .ledger import Ledger
+from .steps.label import adopt_edited_labels
 from .study import Brain, Recording, Study
 
 
@@ -27,7 +28,7 @@ def reshape_brain(study: Study, name: str, how: Reshaping) -> Brain:
     old, words = study.brain(name), how.in_words()
     if not words:
         raise VibError("Nothing would change. Choose a crop, bin, turn, flip or z step first.")
-    _refuse_unsaved(study, [old])
+    _gather_labels(study, [old])
     grid, new = (
         old.grid(),
         _successor(study, old, f"{name} reshaped", ", ".join([old.made or f"{old.stack.name}", *words])),
@@ -51,7 +52,7 @@ def reshape_brain(study: Study, name: str, how: Reshaping) -> Brain:
 def stitch_brains(study: Study, names: Sequence[str]) -> Brain:
     """The brains are tiles of one. Their own labels follow; where those disagree, the first tile's stand."""
     tiles = [study.brain(name) for name in names]
-    _refuse_unsaved(study, tiles)
+    _gather_labels(study, tiles)
     mosaic = stitch([replace(tile.read(), name=tile.name) for tile in tiles])
     made = "stitched from " + ", ".join(tile.stack.name for tile in tiles)
     new = _successor(study, tiles[0], (re.sub(r"[\W\d_]+$", "", names[0]) + " stitched").strip(), made)
@@ -66,7 +67,8 @@ def stitch_brains(study: Study, names: Sequence[str]) -> Brain:
     return _replace(study, tiles, new)
 
 
-def _refuse_unsaved(study: Study, brains: list[Brain]) -> None:
+def _gather_labels(study: Study, brains: list[Brain]) -> None:
+    adopt_edited_labels(study, Ledger(study.layout))
     for brain in brains:
         if has_autosave(study.drawn_labels(brain)):
             raise VibError(
@@ -103,5 +105,7 @@ def _replace(study: Study, old: list[Brain], new: Brain) -> Brain:
         ):
             saved.template = Recording(stack=new.stack, flip_z=new.flip_z)
         saved.brains.insert(saved.brains.index(saved.brain(old[0].name)), new)
-        remove_brains(saved, [brain.name for brain in old])
+        gone = [saved.brain(brain.name) for brain in old]
+        saved.brains = [brain for brain in saved.brains if brain not in gone]
+        saved.removed += [brain.model_copy(update={"replaced": True}) for brain in gone]
     return new

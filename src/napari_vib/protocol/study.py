@@ -78,6 +78,7 @@ class Brain(Recording):
     group: str = ""
     columns: dict[str, str] = {}  # the user's own, such as sex
     made: str | None = None  # how its stack was made from others
+    replaced: bool | None = None  # by a brain that was made from it
 
     @property
     def all_columns(self) -> dict[str, str]:
@@ -195,10 +196,9 @@ class Study(Entry):
         return None
 
     def read_prepared(self, recording: Recording, channel: int | None = None) -> Stack:
-        """As it was recorded, until the Prepare step has run."""
-        path = self.prepared(recording)
-        if path and path.exists() and io.describe(path).grid.shape == (grid := recording.grid()).shape:
-            return Stack(io.read_stack(path, channel=channel).data, grid, str(recording.stack))
+        """If the Prepare step has anything to do, it must be up to date."""
+        if path := self.prepared(recording):
+            return Stack(io.read_stack(path, channel=channel).data, recording.grid(), str(recording.stack))
         return recording.read(channel)
 
     def read_stack(self, recording: Recording, channel: int | None = None) -> Stack:

@@ -20,7 +20,7 @@ _NEAR = np.indices((5, 5, 5)).reshape(3, -1).T - 2
 def brightest_near(image: np.ndarray, voxel: np.ndarray, reach: np.ndarray) -> np.ndarray:
     """Of equally bright voxels, the nearest."""
     low, box = _box(image, voxel - reach - 2, voxel + reach + 2)
-    part = smooth(image[box], 0.8)
+    part = smooth(_numbers(image[box]), 0.8)
     offsets = (np.moveaxis(np.indices(part.shape), 0, -1) + low - voxel) / (reach + 0.5)
     return low + np.unravel_index(
         ((part - part.min() + 1e-6) * (1 - 0.5 * (offsets**2).sum(axis=-1))).argmax(), part.shape
@@ -40,6 +40,10 @@ def ridge(
     return _evened(path)
 
 
+def _numbers(values: np.ndarray) -> np.ndarray:
+    return np.nan_to_num(values, posinf=0, neginf=0)
+
+
 def _box(image: np.ndarray, low: np.ndarray, high: np.ndarray) -> tuple[np.ndarray, tuple[slice, ...]]:
     low = np.maximum(low, 0)
     return low, tuple(map(slice, low, np.minimum(high + 1, image.shape)))
@@ -53,7 +57,7 @@ def _route(
     part, factors = image[box], np.ones(3, int)
     while bow and np.prod(part.shape // factors) > _MOST_VOXELS:
         factors[np.where(part.shape // factors > 3, factors * spacing, np.inf).argmin()] += 1
-    values = smooth(part, 0.7) if factors.max() == 1 else bin_mean(part, factors)
+    values = smooth(_numbers(part), 0.7) if factors.max() == 1 else bin_mean(part, factors)
     first, last = (
         tuple(np.minimum((one - low) // factors, np.subtract(values.shape, 1)).tolist())
         for one in (start, end)
@@ -86,7 +90,7 @@ def _evened(path: np.ndarray) -> np.ndarray:
 
 def _centred(image: np.ndarray, path: np.ndarray) -> np.ndarray:
     """Each point moves across the path, to the centre of the light around it."""
-    values = sample(image, (path[:, None] + _NEAR).reshape(-1, 3)).reshape(len(path), -1)
+    values = _numbers(sample(image, (path[:, None] + _NEAR).reshape(-1, 3))).reshape(len(path), -1)
     weights = np.maximum(values - values.mean(axis=1, keepdims=True), 0) * np.exp(-(_NEAR**2).sum(axis=1) / 8)
     pull = weights @ _NEAR / (weights.sum(axis=1, keepdims=True) + 1e-9)
     along = np.gradient(path, axis=0)
@@ -105,7 +109,7 @@ def _cheapest(costs: np.ndarray, spacing: np.ndarray, start: int, end: int) -> n
         z, y, x = n // 9 - 1, n // 3 % 3 - 1, n % 3 - 1
         steps[n] = (z * height + y) * width + x
         lengths[n] = np.sqrt((z * spacing[0]) ** 2 + (y * spacing[1]) ** 2 + (x * spacing[2]) ** 2)
-    totals, towards = np.full(len(flat), np.inf, np.float32), np.empty(len(flat), np.int64)
+    totals, towards = np.full(len(flat), np.inf, np.float32), np.full(len(flat), end, np.int64)
     totals[end], waiting = 0, [(np.float32(0), np.int64(end))]
     while waiting:
         total, here = heapq.heappop(waiting)

@@ -34,7 +34,7 @@ class Tracer:
         )
         # The way may run along what is traced already, and branches off only where it leaves that.
         gaps = [self._nearest(place) for place in path]
-        leaves = max(index for index, (_, gap) in enumerate(gaps) if gap < 1.5 or index == 0)
+        leaves = next((index for index, (_, gap) in enumerate(gaps[1:]) if gap > 1.5), len(gaps) - 1)
         if branch or leaves > 3:
             parent, path = gaps[leaves][0], path[leaves:]
         return replace(self, neuron=neuron.grown(path[1:], parent))

@@ -18,6 +18,7 @@ from ..errors import VibError
 from ..io.address import Address, choosing
 from ..io.meshes import MESH_SUFFIXES
 from ..io.segments import Overlap
+from ..model import Stack
 from ..templates import brainglobe
 from .choosing import chosen_stacks
 from .layers import (
@@ -53,6 +54,10 @@ def _read(name: str) -> list[LayerData]:
     large = io.file_of(path).stat().st_size > _OPENED_AT_ONCE
     if QApplication.instance() and (large or path.suffix.lower() == ".raw"):
         return [layer for own in chosen_stacks(None, path) for layer in _layers(own)] or [(None,)]  # type: ignore[list-item]
+    if io.is_plain_movie(path, header := io.describe(path)):
+        frames = io.read_movie(path).data[0][:, np.newaxis]
+        _, options, kind = image_layer(Stack(frames[0], header.grid), io.stem(path))
+        return [over_time([(frame, options, kind) for frame in frames])]
     stacks = io.stacks_in(path)
     if (odd := [own for own in stacks if io.describe(own).obstacle]) and len(odd) < len(stacks):
         show_warning(f"Left out of {path.name}, as no stacks: " + "; ".join(stacks.pop(own) for own in odd))

@@ -29,7 +29,7 @@ class Worker(QObject):
 
     def __init__(self, parent: QObject) -> None:
         super().__init__(parent)
-        self.busy = False
+        self.busy, self.activity = False, ""
         self._cancelled = threading.Event()
         self._posted.connect(self._call, Qt.ConnectionType.QueuedConnection)
         if application := QCoreApplication.instance():
@@ -41,7 +41,7 @@ class Worker(QObject):
         """Call `work` in a thread, and then `done` with its result in the window's."""
         self.cancel()
         self._cancelled = cancelled = threading.Event()
-        self._activity = activity
+        self.activity = activity
         self._set_busy(True)
         self.progressed.emit(0, activity)
         threading.Thread(target=self._run, args=(work, done, cancelled), name="napari-vib worker").start()
@@ -71,7 +71,7 @@ class Worker(QObject):
                 raise progress.Cancelled
             if time.monotonic() - reported > _REPORT_INTERVAL:
                 reported = time.monotonic()
-                self.post(lambda: self.progressed.emit(fraction, activity or self._activity))
+                self.post(lambda: self.progressed.emit(fraction, activity or self.activity))
 
         outcome: Callable[[], Any] | None = None
         try:

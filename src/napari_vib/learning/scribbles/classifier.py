@@ -2,7 +2,7 @@
 
 import json
 import warnings
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
@@ -35,6 +35,7 @@ class Classifier:
     axes: np.ndarray
     squares: np.ndarray
     channel: int | None = None
+    contrast: float = 0
 
     def scores(self, features: np.ndarray) -> np.ndarray:
         flat = features.reshape(len(features), -1)
@@ -47,7 +48,7 @@ class Classifier:
         return np.array([one.value for one in self.classes])
 
     def classify(self, stack: Stack) -> Prediction:
-        features = Features(stack)
+        features = Features(stack, self.contrast)
 
         def scores(z: int) -> np.ndarray:
             if len(found := features.of_slice(z)) != self.weights.shape[1]:
@@ -61,7 +62,12 @@ class Classifier:
 
     def save(self, path: PathLike) -> None:
         arrays = {name: getattr(self, name).tolist() for name in ("bias", "weights", "axes", "squares")}
-        stored = {"format": FORMAT, "classes": stored_classes(self.classes), "channel": self.channel}
+        stored = {
+            "format": FORMAT,
+            "classes": stored_classes(self.classes),
+            "channel": self.channel,
+            "contrast": self.contrast,
+        }
         write_text(Path(path), json.dumps(stored | arrays))
 
     @classmethod
@@ -82,26 +88,56 @@ class Classifier:
             arrays = {
                 name: np.array(stored[name], np.float32).reshape(shape) for name, shape in shapes.items()
             }
-            return cls(classes, **arrays, channel=stored["channel"] and int(stored["channel"]))
+            return cls(
+                classes,
+                **arrays,
+                channel=stored["channel"] and int(stored["channel"]),
+                contrast=float(stored["contrast"]),
+            )
 
 
-def fit(samples: np.ndarray, values: np.ndarray, classes: Neuropils, method: str) -> Classifier:
-    """`samples` (n, feature) belong to the `classes` with these `values`, in rising order."""
+def fit(
+    samples: np.ndarray, values: np.ndarray, classes: Neuropils, method: str, features: Features
+) -> Classifier:
+    """`samples` (n, feature) belong to the `classes` with these `values`, in rising order.
+
+    The wider a feature looks, the more easily it learns where the strokes lie instead of what they mark. So
+    wide ones count less, and not at all if narrow ones tell the strokes apart.
+    """
+    weights = features.reaches**-0.5
+    simple = _fit(samples, values, classes, method, weights * (features.reaches <= 2), 0, 1)
+    wrong = simple.values[simple.scores(np.ascontiguousarray(samples.T)).argmax(axis=0)] != values
+    enough = max(wrong[values == one.value].mean() for one in classes) < 0.01
+    rank = _MOST_SQUARED * (method != "least-squares")
+    return replace(
+        simple if enough else _fit(samples, values, classes, method, weights, rank, 0.05),
+        contrast=features.contrast,
+    )
+
+
+def _fit(
+    samples: np.ndarray,
+    values: np.ndarray,
+    classes: Neuropils,
+    method: str,
+    emphasis: np.ndarray,
+    rank: int,
+    freedom: float,
+) -> Classifier:
     from sklearn import linear_model, svm  # slow to import
     from sklearn.exceptions import ConvergenceWarning
 
     if method not in METHODS:
         raise VibError(f"There is no method '{method}'. Choose one of {', '.join(METHODS)}.")
-    mean, spread = samples.mean(axis=0, dtype=float), samples.std(axis=0, dtype=float) + 1e-4
-    plain = (samples - mean) / spread
-    rank = min(_MOST_SQUARED, *plain.shape) * (method != "least-squares")
+    mean, gains = samples.mean(axis=0, dtype=float), emphasis / (samples.std(axis=0, dtype=float) + 1e-4)
+    plain = (samples - mean) * gains
     axes, variances, _ = np.linalg.svd(plain.T @ plain / len(plain))
     axes = axes.T[:rank] / (np.sqrt(variances[:rank, None]) + 0.1) / np.sqrt(max(rank, 1))
     pairs, along = np.triu_indices(rank), plain @ axes.T
     model = {
-        "logistic": linear_model.LogisticRegression(C=0.05, solver="liblinear", tol=1e-2),
+        "logistic": linear_model.LogisticRegression(C=freedom, solver="liblinear", tol=1e-2),
         "least-squares": linear_model.RidgeClassifier(),
-        "svm": svm.LinearSVC(C=0.1, dual=False, tol=1e-2),
+        "svm": svm.LinearSVC(C=freedom, dual=False, tol=1e-2),
     }[method]
     products, terms = (
         np.c_[plain, along[:, pairs[0]] * along[:, pairs[1]]],
@@ -119,8 +155,8 @@ def fit(samples: np.ndarray, values: np.ndarray, classes: Neuropils, method: str
     # In terms of the features as they come, which saves a pass over every pixel.
     squares, axes, weights = (
         (squares + squares.transpose(0, 2, 1)) / 2,
-        axes / spread,
-        terms[:, : len(mean)] / spread,
+        axes * gains,
+        terms[:, : len(mean)] * gains,
     )
     shift = axes @ mean
     bias = terms[:, -1] - weights @ mean + squares @ shift @ shift

@@ -11,12 +11,27 @@ SCALES = (1, 2, 4, 8, 16, 32)  # pixels
 
 
 class Features:
-    """Slice by slice. Grey values count relative to the stack's brightest, so that a model suits any gain."""
+    """Slice by slice. Grey values count relative to the stack's brightest, so that a model suits any gain.
 
-    def __init__(self, stack: Stack) -> None:
+    A stack with less `contrast` than the model's own may just be empty; its gain is judged from its
+    background.
+    """
+
+    def __init__(self, stack: Stack, contrast: float = 0) -> None:
         self.stack = stack
         self.colour = stack.channels == 3 and stack.grid.shape[0] == 1
-        self._levels = np.array([bright_level(channel) for channel in stack.data], np.float32)
+        bright = np.array([bright_level(channel) for channel in stack.data])
+        dark = np.nan_to_num(
+            [np.quantile(channel.flat[:: channel.size // 50_000 * 2 + 1], 0.2) for channel in stack.data]
+        )
+        self.contrast = float(np.min(bright / np.maximum(dark, bright / 1000)))
+        self._levels = np.maximum(bright, contrast * dark).astype(np.float32)
+
+    @property
+    def reaches(self) -> np.ndarray:
+        """How far each feature looks, in pixels."""
+        own, per_scale = (7, 6) if self.colour else (self.stack.channels, 4 * self.stack.channels)
+        return np.r_[np.full(own, 0.25), np.repeat(SCALES, per_scale)]
 
     def of_slice(self, z: int) -> np.ndarray:
         """(feature, y, x)"""

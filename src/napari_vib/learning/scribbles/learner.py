@@ -18,7 +18,8 @@ _MOST_SAMPLES = 3000  # of all classes; the pixels of a stroke are much alike
 class Learner:
     def __init__(self, stack: Stack) -> None:
         self.stack = stack
-        self._features = lru_cache(1)(Features(stack).of_slice)
+        self._kind = Features(stack)
+        self._features = lru_cache(1)(self._kind.of_slice)
         self._samples: dict[int, tuple[bytes, np.ndarray]] = {}
 
     def learn(self, scribbles: LabelField, method: str = "logistic") -> Classifier:
@@ -40,7 +41,7 @@ class Learner:
             )
         kept = _thinned(values)
         classes = Neuropils(filter(None, map(known.including(present).with_value, present)))
-        return fit(samples[kept], values[kept], classes, method)
+        return fit(samples[kept], values[kept], classes, method, self._kind)
 
     def preview(self, classifier: Classifier, z: int) -> np.ndarray:
         return classifier.values[verdict(classifier.scores(self._features(z)))[0]]

@@ -11,8 +11,13 @@ _MOST_CLUSTERED = 100_000  # voxels
 def performance_index(result: LabelField, test: LabelField) -> dict[str, float]:
     """For each class of the test labels: (right − wrong) / all of its voxels there, from −1 to 1."""
     data, found = test.fitted_to(result.grid, result.name).data, {}
+    by_name = any(one.named for one in result.neuropils)
     for one in test.neuropils:
-        own = result.neuropils.find(one.name) if one.named else result.neuropils.with_value(one.value)
+        own = (
+            result.neuropils.find(one.name)
+            if one.named and by_name
+            else result.neuropils.with_value(one.value)
+        )
         if len(given := result.data[data == one.value]):
             found[one.name] = 2 * float(np.mean(given == own.value)) - 1 if own else -1.0
     if not found:

@@ -4,6 +4,7 @@ from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
+from threadpoolctl import threadpool_limits
 
 from ... import progress
 from ...errors import FitFailed, VibError
@@ -56,7 +57,8 @@ def place_section(section: Stack, atlas: Stack, labels: LabelField) -> Placement
     )
     candidates = _starts(image[0], volume, known)
     for number, (blur, warps, kept) in enumerate(_ROUNDS):
-        with progress.part(number / len(_ROUNDS), (number + 1) / len(_ROUNDS)):
+        # On such small matrices, threads would only wait for each other.
+        with progress.part(number / len(_ROUNDS), (number + 1) / len(_ROUNDS)), threadpool_limits(1):
             scale = float(np.median([_scale(one, image.shape) for one in candidates]))
             level = _Level.of(image, volume, blur, scale, warps)
             fitted = sorted(map(level.fit, progress.each(candidates)), key=lambda pair: -pair[0])[:kept]

@@ -4,7 +4,8 @@ from collections.abc import Iterable
 
 from ... import io, progress
 from ...preparation import prepare
-from ..jobs import Job, Result, StateOf, Step
+from ..jobs import Job, Result, Stage, StateOf, Step
+from ..ledger import Ledger
 from ..study import Brain, Preparing, Recording, Study
 
 
@@ -12,6 +13,13 @@ def jobs_for(study: Study, recordings: Iterable[Recording]) -> list[Job]:
     """What must be done before these are read."""
     brains = {one.name: one for one in recordings if isinstance(one, Brain) and study.prepared(one)}
     return [_job(study, brain) for brain in brains.values()]
+
+
+def as_it_stands(study: Study, recording: Recording) -> Study:
+    """To read a stack outside a job: without the Prepare step, unless its result is up to date."""
+    if all(Ledger(study.layout).state(job).stage == Stage.DONE for job in jobs_for(study, [recording])):
+        return study
+    return study.model_copy(update={"steps": study.steps | {"prepare": {}}})
 
 
 def _job(study: Study, brain: Brain) -> Job:

@@ -10,9 +10,12 @@ from qtpy.QtWidgets import QFileDialog, QFormLayout, QPushButton, QSizePolicy, Q
 
 from ...errors import VibError
 from ...learning.results import Prediction
+from ...numerics.census import census
 from ..controls import MUTED, Message, form, menu_button
-from ..layers import PASSING, LayerData, labels_layer, map_layer
+from ..layers import KEY, PASSING, LayerData, labels_layer, map_layer
 from ..tasks import ProgressRow, Worker
+
+_QUICK = ("Learning", "Tracing")  # work that anything may interrupt
 
 
 class Companion(QWidget):
@@ -23,6 +26,7 @@ class Companion(QWidget):
         self.viewer, self.worker, self.message, self._top = viewer, Worker(self), Message(), QWidget()
         self.rows: QFormLayout = form(self._top)
         self._own: dict[str, Any] = {}
+        self._lists: dict[str, Any] = {}
         self.worker.failed.connect(self.message.say)
         self.setSizePolicy(QSizePolicy.Policy.Preferred, QSizePolicy.Policy.Expanding)
         self.setMinimumWidth(330)
@@ -50,18 +54,19 @@ class Companion(QWidget):
         def guarded() -> None:
             self.message.say()
             with self.telling():
+                if self.worker.busy and self.worker.activity not in _QUICK:
+                    raise VibError("Other work is still going on. Wait for it, or press Cancel.")
                 act()
 
         return guarded
 
     def show_layer(self, role: str, layer: LayerData) -> Any:
-        """In the place of the earlier one of this role, unless the user has painted on that."""
+        """In the place of the earlier one of this role."""
         data, options, kind = layer
         self.drop_layer(role)
         active = self.viewer.layers.selection.active
         self._own[role] = made = getattr(self.viewer, f"add_{kind}")(data, **options)
-        if kind == "labels":
-            made.events.paint.connect(lambda _: self._own.get(role) == made and self._own.pop(role))
+        self._lists[role] = made.metadata.get(KEY, {}).get("neuropils")
         if active is not None:
             self.viewer.layers.selection.active = active
         return made
@@ -90,7 +95,13 @@ class Companion(QWidget):
         return layer if layer is not None and layer in self.viewer.layers else None
 
     def drop_layer(self, role: str) -> None:
-        if (old := self.own_layer(role)) is not None:
+        """Labels that were changed are hers, and stay."""
+        if (old := self.own_layer(role)) is None:
+            return
+        extents = old.metadata.get(KEY, {}).get("extents")
+        if extents is None or (
+            extents == census(old.data) and old.metadata[KEY]["neuropils"] is self._lists[role]
+        ):
             self.viewer.layers.remove(old)
 
     def ask_to_open(self, title: str, kinds: str, folder: Path | str = "") -> Path | None:
@@ -101,7 +112,9 @@ class Companion(QWidget):
         """The `offered` name's ending is added if she leaves it out."""
         ending = Path(offered).suffix
         name = QFileDialog.getSaveFileName(self, title, offered, f"*{ending}")[0]
-        return Path(name if Path(name).suffix else name + ending) if name else None
+        if name and not Path(name).suffix and Path(name := name + ending).exists():
+            raise VibError(f"{name} exists. To replace it, type its name with the ending.")
+        return Path(name) if name else None
 
     def ask_for_folder(self, title: str) -> Path | None:
         name = QFileDialog.getExistingDirectory(self, title)

@@ -87,7 +87,7 @@ class GlomeruliDock(Companion):
         )
         for picker in (self.atlas, self.scores):
             picker.chosen.connect(picker.show_path)
-        for signal in (self.atlas.chosen, self.side.activated):
+        for signal in (self.atlas.chosen, self.side.currentIndexChanged):
             signal.connect(self.action(self._free))
         self.scores.chosen.connect(self.action(self._solve))
         self.listing.picked.connect(self._choose)
@@ -207,7 +207,7 @@ class GlomeruliDock(Companion):
 
     def _save(self) -> None:
         if self.found and (folder := self.ask_for_folder("A folder for this animal's map and traces")):
-            save = partial(outputs.save, folder, self.found, self.naming, pinned=bool(self._pins))
+            save = partial(outputs.save, folder, self.found, self.naming, self._pins)
             self.worker.start(
                 save, lambda _: self.tell(f"Saved the map, the traces and the heat map in {folder}.")
             )

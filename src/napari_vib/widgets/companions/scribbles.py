@@ -42,7 +42,7 @@ class ScribblesDock(Companion):
         self._learner: tuple[Any, Learner] | None = None
         self._watched: Any = None
         self._result: LabelField | None = None
-        self._soon = single_shot(self, self.action(self._update))
+        self._soon = single_shot(self, self._update_soon)
         self.rows.addRow(text_label(_HELP, f"color: {MUTED}"))
         self.rows.addRow("Image", self.image)
         self.rows.addRow("Scribbles", self.scribbles)
@@ -131,12 +131,15 @@ class ScribblesDock(Companion):
         learner, channel = self._learner[1], state["metadata"].get(KEY, {}).get("channel")
         return lambda: (learner, replace(learner.learn(to_labels(*strokes), method), channel=channel))
 
+    def _update_soon(self) -> None:
+        if self.worker.busy:
+            self._soon.start(50)
+        else:
+            self.action(self._update)()
+
     def _update(self) -> None:
         if not self.live.isChecked() or self.scribbles.layer is None:
             self.drop_layer("preview")
-            return
-        if self.worker.busy:  # a long labelling is not to be cancelled by a stroke
-            self._soon.start(100)
             return
         learning, layer = self._learning(), self.image.layer
         z = round(layer.world_to_data(self.viewer.dims.point)[0]) if layer.ndim == 3 else 0
@@ -181,6 +184,7 @@ class ScribblesDock(Companion):
 
         def done(found: Any) -> None:
             self._result = found.labels
+            self._soon.stop()
             self.live.setChecked(False)
             self.drop_layer("preview")
             self.show_prediction(found, name)

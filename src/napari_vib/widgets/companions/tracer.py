@@ -1,5 +1,6 @@
 """The dock that traces a neuron, click by click."""
 
+import re
 from collections.abc import Iterator
 from datetime import datetime
 from functools import partial
@@ -31,7 +32,6 @@ _LINE = {
     "vector_style": "line",
     "edge_color": "yellow",
     "blending": "translucent_no_depth",
-    "out_of_slice_display": True,
 }
 _SWC = "Neurons (*.swc)"
 
@@ -51,6 +51,7 @@ class TracerDock(Companion):
         self.lengths, self._steps = Listing("Length in", "µm"), list[Tracer]()
         self._clicks: list[tuple[np.ndarray, bool]] = []
         self._layer: Any = None
+        self._brain = ""
         files = {
             "Save in the standard brain…": self._carry,
             "Save the lengths…": self._save_lengths,
@@ -66,6 +67,7 @@ class TracerDock(Companion):
         self.labels.activated.connect(self.action(self._show))
         self.image.activated.connect(self.action(self._arm))
         self.worker.busy_changed.connect(self._next_click)
+        napari_viewer.dims.events.ndisplay.connect(self._redraw)
         napari_viewer.mouse_drag_callbacks.append(self._clicked)
 
     @property
@@ -83,7 +85,7 @@ class TracerDock(Companion):
         armed, self._layer = self.trace.isChecked(), self.image.layer
         self.trace.setChecked(False)
         stack = to_stack(*self.image.content())
-        if self._steps and self._steps[-1].stack.grid == stack.grid:
+        if self._steps and self._steps[-1].stack.grid == stack.grid and self._brain == _brain_of(self._layer):
             self._steps = [Tracer(stack, step.neuron) for step in self._steps]
         else:
             self._begin()
@@ -91,10 +93,13 @@ class TracerDock(Companion):
         self.viewer.layers.selection.active = self._layer
 
     def _begin(self, neuron: Neuron | None = None) -> None:
+        self._stop()
+        to_stack(*self.image.content()).grid.require_voxel_size(f"'{self.image.currentText()}'")
         self._layer, self._steps = (
             self.image.layer,
             [Tracer(to_stack(*self.image.content()), neuron or Neuron())],
         )
+        self._brain = _brain_of(self._layer)
         self._autosave = (
             _autosaves() / f"{datetime.now():%Y-%m-%d %H.%M.%S} {file_name(self._layer.name)}.swc"
         )
@@ -141,9 +146,17 @@ class TracerDock(Companion):
         with self.telling():
             io.write_neuron(self._autosave, tracer.neuron)
 
+    def _stop(self) -> None:
+        self._clicks.clear()
+        self.worker.cancel()
+
     def _undo(self) -> None:
+        self._stop()
         del self._steps[max(len(self._steps) - 1, 1) :]
         self._show()
+
+    def _redraw(self) -> None:
+        self.worker.post(self.action(self._show))
 
     def _show(self) -> None:
         if not self._steps:
@@ -154,6 +167,7 @@ class TracerDock(Companion):
             np.stack([ends[:, 0], ends[:, 1] - ends[:, 0]], axis=1),
             grid.to_index(neuron.points[-1:]),
         )
+        axes = self.viewer.dims.ndisplay  # on a slice, the whole neuron is shown flat
         ring = {
             "face_color": "transparent",
             "border_color": "yellow",
@@ -164,10 +178,17 @@ class TracerDock(Companion):
             ("neuron", vectors, _LINE, "vectors"),
             ("last point", tip, ring, "points"),
         ):
-            if (layer := self.own_layer(role)) is None:
-                self.show_layer(role, (data, {"name": role, "ndim": 3, **placement(grid), **options}, kind))
+            placed = {key: values[-axes:] for key, values in placement(grid).items()}
+            if (layer := self.own_layer(role)) is None or layer.ndim != axes:
+                self.show_layer(
+                    role, (data[..., -axes:], {"name": role, "ndim": axes, **placed, **options}, kind)
+                )
             else:
-                layer.data, layer.scale, layer.translate = data, grid.spacing, placement(grid)["translate"]
+                layer.data, layer.scale, layer.translate = (
+                    data[..., -axes:],
+                    placed["scale"],
+                    placed["translate"],
+                )
         self.lengths.renew(object())
         self.lengths.add("All", f"{neuron.length:.1f}")
         for name, length in (self._measured() if self.labels.layer is not None and len(ends) else {}).items():
@@ -204,6 +225,10 @@ class TracerDock(Companion):
     def _open(self) -> None:
         if path := self.ask_to_open("A neuron of this stack", _SWC, _autosaves()):
             self._begin(io.read_neuron(path))
+
+
+def _brain_of(layer: Any) -> str:
+    return re.sub(r" ch\d+$", "", layer.name)
 
 
 def _autosaves() -> Path:

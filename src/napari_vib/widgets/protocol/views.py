@@ -13,6 +13,7 @@ from ...protocol.ledger import Ledger
 from ...protocol.steps import register
 from ...protocol.steps.average import Averaging
 from ...protocol.steps.fitting import Registration
+from ...protocol.steps.prepare import as_it_stands
 from ...registration import carry_labels, carry_stack, jacobian, mirror
 from ..layers import (
     KEY,
@@ -32,12 +33,15 @@ _RENDERED_VOXELS = 12_000_000  # more would stall a laptop's graphics
 
 
 def template(study: Study) -> list[LayerData]:
-    return [image_layer(study.read_template(), "template"), *_outlines(study, study.reference)]
+    return [
+        image_layer(as_it_stands(study, study.reference).read_template(), "template"),
+        *_outlines(study, study.reference),
+    ]
 
 
 def recorded(study: Study, brain: Brain) -> list[LayerData]:
     """The layers know the brain's transform, for the tracer."""
-    layers = channel_layers(study.read_stack(brain), brain.name, study.channel)
+    layers = channel_layers(as_it_stands(study, brain).read_stack(brain), brain.name, study.channel)
     registration = register.registrations(Plan(study))[0]
     if (
         registration.transform(brain.name).exists()
@@ -49,7 +53,7 @@ def recorded(study: Study, brain: Brain) -> list[LayerData]:
 
 
 def labelled(study: Study, brain: Brain, status: Status) -> list[LayerData]:
-    layers = [image_layer(study.read_stack(brain, study.channel), brain.name)]
+    layers = [image_layer(as_it_stands(study, brain).read_stack(brain, study.channel), brain.name)]
     state = status.brains.get(brain.name, {}).get("label")
     if study.own_labels(brain) or (state and state.stage == Stage.DONE):
         layers.append(labels_layer(study.read_labels(study.labels_of(brain), brain), f"{brain.name} labels"))

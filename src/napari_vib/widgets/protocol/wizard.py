@@ -13,6 +13,7 @@ from ...model import LabelField, Neuropils
 from ...protocol import Brain, Recording, Study
 from ...protocol.jobs import Plan
 from ...protocol.steps import label
+from ...protocol.steps.prepare import as_it_stands
 from ..controls import open_dock
 from ..editor.document import Document
 from ..editor.side_views import Guide
@@ -112,7 +113,9 @@ def _load(study: Study, recording: Recording) -> tuple[Document, LayerData, Guid
     is_template = (
         recording.stack == study.reference.stack and study.drawn_labels(study.reference) == keeper.path
     )
-    stack = study.read_stack(recording, io.stain_channel(recording.stack, study.channel))
+    stack = as_it_stands(study, recording).read_stack(
+        recording, io.stain_channel(recording.stack, study.channel)
+    )
     path = study.labels_of(recording) if isinstance(recording, Brain) else study.own_labels(recording)
     if path and (path.exists() or study.own_labels(recording)):
         labels = study.read_labels(path, recording)
@@ -133,5 +136,5 @@ def _load(study: Study, recording: Recording) -> tuple[Document, LayerData, Guid
             partial(label.atlases, study, others),
             study.layout.doubt(recording.name),
         )
-    guide = Guide(study.read_template(), template) if template else None
+    guide = Guide(as_it_stands(study, study.reference).read_template(), template) if template else None
     return document, image_layer(stack, io.stem(recording.stack)), guide

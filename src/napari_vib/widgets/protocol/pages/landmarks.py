@@ -16,6 +16,7 @@ from ....analysis.pictures import marked_slice
 from ....errors import VibError
 from ....io.address import choosing
 from ....protocol import Brain, Recording, Study
+from ....protocol.steps.prepare import as_it_stands
 from ...controls import LANDMARKS, MUTED, button, row, text_label
 from ...layers import LayerData, image_layer, placement
 from ..session import Session
@@ -63,9 +64,9 @@ class LandmarkPanel(Page):
         self._marks, loaded = None, []
 
         def load() -> list[LayerData]:
-            loaded.append(study.read_template())
+            loaded.append(as_it_stands(study, study.reference).read_template())
             own = isinstance(recording, Brain) and recording is not study.reference
-            stack = study.read_stack(recording, study.channel) if own else loaded[0]
+            stack = as_it_stands(study, recording).read_stack(recording, study.channel) if own else loaded[0]
             look = _MARKS | {"size": max(stack.grid.shape) / 40, "ndim": 3} | placement(stack.grid)
             return [image_layer(stack, io.stem(recording.stack)), (np.empty((0, 3)), look, "points")]
 

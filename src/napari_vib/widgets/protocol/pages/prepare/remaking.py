@@ -5,6 +5,7 @@ from dataclasses import replace
 from functools import partial
 from typing import Any
 
+from qtpy.QtCore import QTimer
 from qtpy.QtWidgets import QCheckBox, QSpinBox, QWidget
 
 from ..... import progress
@@ -27,7 +28,17 @@ class _RemakingPage(Page):
             self.brain_wanted.emit(brains[0].name)
             self._session.told.emit(f"{brains[0].name} is {brains[0].made}. The old files are kept.")
 
-        self._session.act(work, done, activity)
+        def remake() -> list[Brain]:
+            try:
+                return work()
+            finally:  # some may be done though others fail
+                self._session.runner.post(QTimer.singleShot, 50, self._reload)
+
+        self._session.act(remake, done, activity)
+
+    def _reload(self) -> None:
+        if (study := self._session.study) and Study.open(study.folder).brains != study.brains:
+            self._session.open(study.folder)
 
 
 class ReshapePage(_RemakingPage):
@@ -87,6 +98,7 @@ class ReshapePage(_RemakingPage):
             low.setValue(0)
             high.setValue(length)
         self.turn.setValue(0)
+        self.mounting.setValue(self.immersion.value())
         for factor in self.bin.values():
             factor.setValue(1)
         for tick in (*self.flip.values(), self.preview):
@@ -125,7 +137,6 @@ class ReshapePage(_RemakingPage):
     def _apply(self) -> None:
         if study := self._session.study:
             one = partial(reshape_brain, study, how=self._how)
-            self.mounting.setValue(self.immersion.value())  # so that it is not corrected twice
             self._remake(
                 partial(progress.in_parts, one, [brain.name for brain in self._selected()]), "Reshaping"
             )
