@@ -68,7 +68,7 @@ def scribbles(work, peers):
     show("images", *METHODS, "scikit-image", "time ratio")
     for name, cases in (("R10E08", flies), ("Nissl sections", sections)):
         rows = []
-        for stack, truth, length in cases:
+        for stack, truth, length in cases * 3:  # with new strokes each time
             painted = strokes(truth, 8, length, rng)
             field = vib.LabelField.from_array(painted[None], stack.grid)
 

@@ -56,8 +56,8 @@ def main(folder):
     page = dock.pages["prepare"]
     page.switch.go_to("Clean")
     shoot("prepare")
-    page.clean.form.fields["aperture"].value = 0.1
-    page.clean.form.fields["deconvolve"].value = "richardson-lucy"
+    page.clean.form.fields["depth"].value = True
+    page.clean.form.fields["denoise"].value = "diffusion"
     shoot("prepare")
 
     dock.go_to("study")

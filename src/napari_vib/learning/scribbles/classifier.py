@@ -4,6 +4,7 @@ import json
 import warnings
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -161,8 +162,8 @@ def _fit(
     shift = axes @ mean
     bias = terms[:, -1] - weights @ mean + squares @ shift @ shift
     arrays = bias, weights - 2 * squares @ shift @ axes, axes, squares
-    bias, weights, axes, squares = (np.ascontiguousarray(one, np.float32) for one in arrays)
-    return Classifier(classes, bias, weights, axes, squares)
+    narrow: list[Any] = [np.ascontiguousarray(one, np.float32) for one in arrays]
+    return Classifier(classes, *narrow)
 
 
 @kernel

@@ -65,11 +65,16 @@ class Companion(QWidget):
         data, options, kind = layer
         self.drop_layer(role)
         active = self.viewer.layers.selection.active
-        self._own[role] = made = getattr(self.viewer, f"add_{kind}")(data, **options)
+        self._own[role] = made = getattr(self.viewer, f"add_{kind}")(data, **self.in_step(options))
         self._lists[role] = made.metadata.get(KEY, {}).get("neuropils")
         if active is not None:
             self.viewer.layers.selection.active = active
         return made
+
+    def in_step(self, options: dict[str, Any]) -> dict[str, Any]:
+        """Beside an image that counts in pixels, napari would warn of a layer in micrometres."""
+        in_pixels = any(str(layer.units[-1]) == "pixel" for layer in self.viewer.layers)
+        return {key: value for key, value in options.items() if key != "units" or not in_pixels}
 
     def show_prediction(self, found: Prediction, name: str) -> None:
         data, options, kind = map_layer(found.doubt, f"{name} doubt", "inferno", (0, 255), visible=False)

@@ -75,7 +75,7 @@ class ScribblesDock(Companion):
             data, options, _ = labels_layer(
                 LabelField(np.zeros(grid.shape, np.uint8), grid, Neuropils()), "scribbles"
             )
-            layer = self.viewer.add_labels(data, **options | {"opacity": 1})
+            layer = self.viewer.add_labels(data, **self.in_step(options) | {"opacity": 1})
             layer.brush_size = max(2, max(grid.shape) // 150)
             self.scribbles.setCurrentText(layer.name)
         layer, known = self.scribbles.layer, self._strokes().neuropils

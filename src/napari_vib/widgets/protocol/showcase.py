@@ -49,7 +49,6 @@ class Showcase(QObject):
             if (one := known.get("neuropils", Neuropils()).find(neuropil)) and one.value in known["extents"]:
                 place = layer.data_to_world(known["extents"][one.value].centre)
                 self.viewer.dims.set_point(self.viewer.dims.ndim - 3, place[0])
-                self.viewer.scene.camera.center = place
 
     def point_at(self, place: np.ndarray, text: str) -> None:
         first = self._layers[0]
