@@ -99,7 +99,7 @@ def test_info_and_convert(cli, stacks):
             "a.tif has channels 1 to 2",
         ),
         ("apply a.tif a.tif -o out.tif", "no transform"),
-        ("convert a.tif out.jpg", "no known format"),
+        ("convert a.tif out.jpg", "no format that can be written"),
         ("info nothing.tif", "nothing.tif does not exist"),
         ("run .", "is no study"),
     ],

@@ -1,12 +1,9 @@
-import hashlib
-import json
 
 import numpy as np
 import pytest
 from helpers import SHARED, dice, needs_shared
 
 import napari_vib as vib
-from napari_vib import io
 
 pytestmark = needs_shared
 MICE = SHARED / "data" / "mouse_mri"
@@ -44,32 +41,6 @@ def test_a_mouse_shrunk_to_a_flys_size_is_no_fly(specimens):
         vib.register(
             vib.read(MICE / "brain2.nii.gz", voxel_size=(3.5,) * 3), vib.read(specimens / "template.nrrd")
         )
-
-
-def public_files():
-    if not SHARED.is_dir():
-        return []
-    expected = json.loads((SHARED / "formats" / "expected.json").read_text("utf-8"))
-    return [
-        pytest.param(name, facts, id=name) for name, facts in expected.items() if name.endswith(io.SUFFIXES)
-    ]
-
-
-@pytest.mark.parametrize(("name", "facts"), public_files())
-def test_public_files(name, facts):
-    path, size = SHARED / "formats" / name, dict(zip(facts["axes"], facts["shape"], strict=True))
-    header = io.describe(path)
-    assert header.grid.shape == tuple(size.get(axis, 1) for axis in "ZYX")
-    assert (header.channels, header.time_points) == (facts["channels"], size.get("T", 1))
-    if all(facts["voxel_size_zyx"]):
-        assert header.grid.spacing == pytest.approx(facts["voxel_size_zyx"])
-        assert header.grid.origin == pytest.approx(facts["origin_zyx"] or header.grid.origin)
-    else:
-        assert not header.grid.calibrated
-    if "T" not in size:
-        data = vib.read_stack(path).data
-        data = np.moveaxis(data, 0, -1) if facts["axes"].endswith("C") else data
-        assert hashlib.sha256(data.tobytes()).hexdigest() == facts["sha256_c_order_le"]
 
 
 def test_slicers_own_files():

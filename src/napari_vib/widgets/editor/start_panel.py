@@ -91,7 +91,7 @@ def _grey_volume(data: Any, state: dict[str, Any], step: tuple[int, ...]) -> tup
     return data, {"name": state["name"], "metadata": state["metadata"], **last}
 
 
-def _keeper(source: str | None, digest: str | None) -> Keeper | None:
+def _keeper(source: str | Path | None, digest: str | None) -> Keeper | None:
     """Save goes back only to a file with a neuropil list, which this product has read. Others are inputs,
     and so are Amira's, which hold more than is read.
     """
@@ -99,7 +99,7 @@ def _keeper(source: str | None, digest: str | None) -> Keeper | None:
         source
         and digest
         and Path(source).exists()
-        and not source.lower().endswith(".am")
+        and Path(source).suffix.lower() != ".am"
         and io.describe(source).holds_labels
     ):
         return Keeper.of(Path(source), digest)
