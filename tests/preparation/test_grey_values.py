@@ -167,3 +167,11 @@ def test_a_single_slice_is_deconvolved(method):
     assert error(
         vib.prepare(stack(blurred), vib.Recipe(deconvolve=method), psf=stack(psf)).data, truth
     ) < error(blurred, truth)
+
+
+def test_the_median_equals_the_librarys():
+    image = np.random.default_rng(0).integers(255, size=(5, 20, 30), dtype=np.uint8)
+    done = vib.prepare(stack(image), vib.Recipe(denoise="median")).data[0]
+    assert np.array_equal(
+        done, ndimage.median_filter(image, footprint=ndimage.generate_binary_structure(3, 2))
+    )

@@ -1,4 +1,3 @@
-
 import numpy as np
 import pytest
 from helpers import SHARED, dice, needs_shared

@@ -18,7 +18,14 @@ def median(image: np.ndarray, pixel: np.ndarray, strength: float) -> Filter:
     reach = tuple(np.maximum(np.rint(strength * pixel), (0, 1, 1)).astype(int).tolist())
     offsets = np.ogrid[tuple(slice(-far, far + 1) for far in reach)]
     ball = sum((offset / (far + 0.5)) ** 2 for offset, far in zip(offsets, reach, strict=True)) <= 1
-    return Filter(partial(scipy.ndimage.median_filter, footprint=ball), reach)
+
+    def work(block: np.ndarray) -> np.ndarray:
+        in_slabs(
+            _median, block.shape, np.pad(block, np.c_[reach, reach], "symmetric"), np.argwhere(ball), block
+        )
+        return block
+
+    return Filter(work, reach)
 
 
 def gaussian(image: np.ndarray, pixel: np.ndarray, strength: float) -> Filter:
@@ -85,6 +92,26 @@ def noise_level(planes: np.ndarray) -> float:
 
 def _whole(reach: np.ndarray) -> tuple[int, ...]:
     return tuple(np.ceil(reach).astype(int).tolist())
+
+
+@kernel
+def _median(start: int, stop: int, padded: np.ndarray, offsets: np.ndarray, out: np.ndarray) -> None:
+    """Half a bubble sort, on whole rows at once."""
+    count, width = len(offsets), out.shape[2]
+    rows = np.empty((count, width), np.float32)
+    for z in range(start, stop):
+        for y in range(out.shape[1]):
+            for n in range(count):
+                source, row = padded[z + offsets[n, 0], y + offsets[n, 1], offsets[n, 2] :], rows[n]
+                for x in range(width):
+                    row[x] = source[x]
+            for n in range(count // 2 + 1):
+                for other in range(n + 1, count):
+                    low, high = rows[n], rows[other]
+                    for x in range(width):
+                        a, b = low[x], high[x]
+                        low[x], high[x] = (a if a < b else b), (b if a < b else a)
+            out[z, y] = rows[count // 2]
 
 
 @inline
