@@ -82,9 +82,7 @@ def cheapest(problem: Problem, limit: float = NEVER) -> np.ndarray | None:
 
 
 def _tightened(problem: Problem) -> tuple[np.ndarray, dict[tuple[int, int], np.ndarray]]:
-    """The same totals, with as much as can be moved from the edges into the nodes (Globerson and Jaakkola,
-    2007).
-    """
+    """The same totals, with as much as can be moved from the edges into the nodes."""
     own, edges = (
         problem.own.astype(float),
         {pair: costs.astype(float) for pair, costs in problem.edges.items()},

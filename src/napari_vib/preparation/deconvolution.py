@@ -29,7 +29,7 @@ def wiener(psf: np.ndarray, smoothing: float) -> Filter:
 
 
 def richardson_lucy(psf: np.ndarray, pixel: np.ndarray, iterations: int, smoothing: float) -> Filter:
-    """With the total-variation term of Dey and others (2006), which keeps noise from growing into grains.
+    """With a total-variation term, which keeps noise from growing into grains.
 
     Each iteration starts ahead of the last estimate, by Nesterov's momentum, and so does the work of several.
     """
