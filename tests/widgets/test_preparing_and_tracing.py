@@ -2,10 +2,13 @@ import numpy as np
 import pytest
 from gestures import Hand, click, click_row, drop, type_into
 from helpers import neurite
+from qtpy.QtCore import Qt
 from qtpy.QtWidgets import QFileDialog
 
 import napari_vib as vib
+from napari_vib.protocol.steps import average
 from napari_vib.widgets.companions.tracer import TracerDock
+from napari_vib.widgets.forms import Form
 from napari_vib.widgets.layers import image_layer
 
 
@@ -66,3 +69,11 @@ def test_clicks_trace_a_neuron_that_is_autosaved_and_carried(viewer, qtbot, tmp_
     assert np.allclose(
         vib.read_neuron(tmp_path / "carried.swc").points, dock.neuron.points + (0, 0, 9), atol=0.001
     )
+
+
+def test_a_number_typed_among_a_boxs_words_replaces_them(qtbot):
+    form = Form(average.Parameters, lambda _: None)
+    qtbot.addWidget(form.native)
+    qtbot.keyClicks(box := form.fields["voxel_size"].native, "15")
+    qtbot.keyClick(box, Qt.Key.Key_Return)
+    assert form.value.voxel_size == 15

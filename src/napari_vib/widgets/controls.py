@@ -7,7 +7,7 @@ from html import escape
 from pathlib import Path
 from typing import Any
 
-from qtpy.QtCore import QPoint, Qt, Signal
+from qtpy.QtCore import QEvent, QObject, QPoint, Qt, Signal
 from qtpy.QtGui import QPixmap
 from qtpy.QtWidgets import (
     QDoubleSpinBox,
@@ -102,6 +102,24 @@ class NumberBox(QDoubleSpinBox):
 
     def validate(self, text: str | None, position: int) -> Any:
         return super().validate(re.sub("[.,]", self.locale().decimalPoint(), text or ""), position)
+
+
+def show_zero_as(box: Any, words: str) -> None:
+    box.setSpecialValueText(words)
+    box.installEventFilter(_TypingReplacesWords(box))
+
+
+class _TypingReplacesWords(QObject):
+    """A number box that shows words would refuse a digit typed among them."""
+
+    def eventFilter(self, box: Any, event: Any) -> bool:
+        if (
+            event.type() == QEvent.Type.KeyPress
+            and event.text().isdigit()
+            and box.text() == box.specialValueText()
+        ):
+            box.clear()
+        return False
 
 
 class Message(QLabel):

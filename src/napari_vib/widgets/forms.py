@@ -6,9 +6,9 @@ from typing import Annotated, Any, Generic, TypeVar, get_args, get_origin
 from magicgui.widgets import create_widget
 from pydantic import BaseModel
 from qtpy.QtCore import QLocale, Signal
-from qtpy.QtWidgets import QComboBox, QLineEdit, QMenu, QPushButton, QSizePolicy, QWidget
+from qtpy.QtWidgets import QComboBox, QMenu, QPushButton, QSizePolicy, QWidget
 
-from .controls import Fold, form
+from .controls import Fold, form, show_zero_as
 
 P = TypeVar("P", bound=BaseModel)
 
@@ -134,8 +134,5 @@ def _widget(name: str, field: Any) -> Any:
         )
         widget.native.setLocale(locale)
     if zero := (field.json_schema_extra or {}).get("zero"):
-        widget.native.setSpecialValueText(zero)
-        line = widget.native.findChild(QLineEdit)  # what she types must replace the words, not join them
-        line.selectionChanged.connect(lambda: line.text() == zero and line.hasFocus() and line.selectAll())
-        line.cursorPositionChanged.connect(line.selectionChanged)
+        show_zero_as(widget.native, zero)
     return widget

@@ -13,7 +13,7 @@ from ...editing.patches import corner
 from ...errors import VibError
 from ...model import Stack
 from ...segmentation import shapes
-from ..controls import MUTED, NumberBox, button, row, text_label
+from ..controls import MUTED, NumberBox, button, row, show_zero_as, text_label
 from ..editor.bench import Bench
 from ..editor.canvas import Canvas
 from ..editor.keys import Action
@@ -35,7 +35,7 @@ class ShapePage(QWidget):
         self.search.setRange(0, 99_999)
         self.search.setSingleStep(10)
         self.search.setSuffix(" µm")
-        self.search.setSpecialValueText("Its own width")
+        show_zero_as(self.search, "Its own width")
         self.place = button("Find its place", partial(act, self._place))
         layout = QVBoxLayout(self)
         layout.setContentsMargins(0, 0, 0, 0)

@@ -27,7 +27,18 @@ from ...glomeruli.naming import UNNAMED
 from ...model import LabelField, Stack
 from ...numerics.census import census
 from ..choosing import LayerChoice
-from ..controls import DOUBTFUL, TABLES, VOLUMES, FilePicker, Fold, Listing, button, row, show_picture
+from ..controls import (
+    DOUBTFUL,
+    TABLES,
+    VOLUMES,
+    FilePicker,
+    Fold,
+    Listing,
+    button,
+    row,
+    show_picture,
+    show_zero_as,
+)
 from ..forms import Suggested
 from ..layers import colormap_of, features_of, grid_of
 from .base import Companion
@@ -51,7 +62,7 @@ class GlomeruliDock(Companion):
         self.diameter, self.baseline, more = QSpinBox(), QSpinBox(), Fold("More")
         for box, zero in ((self.diameter, "The usual one found"), (self.baseline, "The first tenth")):
             box.setRange(0, 5000)
-            box.setSpecialValueText(zero)
+            show_zero_as(box, zero)
         self.side.addItems(SIDES)
         self.side.setToolTip("From where the atlas is seen. The front is its first slice.")
         self.find_them = button("Find glomeruli", self.action(self._find))

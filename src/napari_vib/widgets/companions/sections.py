@@ -15,7 +15,19 @@ from ...learning.sections import Placement, fold, load_network, place_section, t
 from ...learning.sections.ontology import MAIN_REGIONS
 from ...model import Stack
 from ..choosing import LayerChoice
-from ..controls import MUTED, TABLES, VOLUMES, FilePicker, NumberBox, Switch, button, form, row, text_label
+from ..controls import (
+    MUTED,
+    TABLES,
+    VOLUMES,
+    FilePicker,
+    NumberBox,
+    Switch,
+    button,
+    form,
+    row,
+    show_zero_as,
+    text_label,
+)
 from ..layers import labels_layer, to_labels, to_stack
 from .base import Companion
 
@@ -32,7 +44,7 @@ class SectionsDock(Companion):
         )
         self.pixel.setRange(0, 10_000)
         self.pixel.setSuffix(" µm")
-        self.pixel.setSpecialValueText("As the file says")
+        show_zero_as(self.pixel, "As the file says")
         self.atlas, self.atlas_labels = (
             FilePicker("The atlas's stain", VOLUMES),
             FilePicker("The atlas's labels", VOLUMES),

@@ -5,8 +5,9 @@ from dataclasses import replace
 from functools import partial
 from typing import Any
 
+import numpy as np
 from qtpy.QtCore import QTimer
-from qtpy.QtWidgets import QCheckBox, QSpinBox, QWidget
+from qtpy.QtWidgets import QAbstractSpinBox, QCheckBox, QSizePolicy, QSpinBox, QWidget
 
 from ..... import progress
 from .....model import Stack
@@ -77,8 +78,10 @@ class ReshapePage(_RemakingPage):
         number: Any
         for number in (*body.findChildren(QSpinBox), self.turn):
             number.setKeyboardTracking(False)
-            number.setMinimumWidth(60)
             number.valueChanged.connect(self._edited)
+        for number in body.findChildren(QAbstractSpinBox):  # side by side, they would widen the dock
+            number.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Fixed)
+            number.setStyleSheet("min-width: 30px")
         for tick in self.flip.values():
             tick.setToolTip("Flipping one axis, or all three, mirrors the brain")
             tick.clicked.connect(self._edited)
@@ -127,10 +130,12 @@ class ReshapePage(_RemakingPage):
 
         def change(stack: Stack, z: int) -> Stack:
             box, first = how.box(stack.grid), min(z, stack.grid.shape[0] - how.bin[0])
-            return reshape(
-                stack,
-                replace(how, crop=((first, first + how.bin[0]), *((at.start, at.stop) for at in box[1:]))),
-            )
+            flat = replace(how, crop=((first, first + how.bin[0]), *((at.start, at.stop) for at in box[1:])))
+            done, cut = reshape(stack, flat), flat.cut(stack.grid)
+            grown = np.subtract(done.grid.shape, cut.shape * np.divide(cut.spacing, done.grid.spacing))
+            return replace(
+                done, grid=done.grid.sublattice(done.grid.shape, 1, -grown / 2)
+            )  # turned about its centre
 
         return change
 
