@@ -3,7 +3,7 @@
 import colorsys
 import re
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from ..errors import VibError
 
@@ -74,6 +74,15 @@ class Neuropils:
     def including(self, values: Iterable[int]) -> "Neuropils":
         """This list, and each further value named by itself."""
         return Neuropils([*self, *(Neuropil(value) for value in values if value not in self._by_value)])
+
+    def joined(self, others: Iterable[Neuropil]) -> "Neuropils":
+        """This list, and each further name: under its own value, or if that is taken, a free one."""
+        known = self
+        for one in others:
+            if not known.find(one.name):
+                value = known.free_value if known.with_value(one.value) else one.value
+                known = Neuropils([*known, replace(one, value=value)])
+        return known
 
     def __getitem__(self, name: str) -> Neuropil:
         return self._by_name[name_key(name)]

@@ -2,7 +2,6 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -26,17 +25,12 @@ class Mosaic(NamedTuple):
 
     def labels(self, parts: Sequence[tuple[LabelField, np.ndarray]]) -> LabelField:
         """From tiles' labels and corners. Neuropils go by name, and the earlier tile has the last word."""
-        data, neuropils = (
-            np.zeros(self.stack.grid.shape, np.result_type(np.uint16, *(one.data for one, _ in parts))),
-            Neuropils(),
-        )
+        data = np.zeros(self.stack.grid.shape, np.result_type(np.uint16, *(one.data for one, _ in parts)))
+        neuropils = Neuropils().joined(one for labels, _ in parts for one in labels.neuropils)
         seen: dict[int, list[tuple[Provenance, bool]]] = defaultdict(list)
         for labels, corner in parts:
             extents = census(labels.data)
             for one in labels.neuropils:
-                if not neuropils.find(one.name):
-                    value = neuropils.free_value if neuropils.with_value(one.value) else one.value
-                    neuropils = Neuropils([*neuropils, replace(one, value=value)])
                 if one.value in extents:
                     whole = labels.is_whole(one.value, extents[one.value])
                     seen[neuropils[one.name].value].append((labels.provenance_of(one.value), whole))

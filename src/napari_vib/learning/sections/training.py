@@ -10,7 +10,7 @@ from torch.nn.functional import affine_grid, cross_entropy, grid_sample, interpo
 
 from ... import progress
 from ...errors import VibError
-from ...model import LabelField, Neuropils, Stack
+from ...model import LabelField, Neuropil, Neuropils, Stack
 from ...numerics.census import census, renumber
 from .network import LONGEST_SIDE, Network, UNet, device
 
@@ -45,13 +45,12 @@ def train(examples: Sequence[Example], *, epochs: int | None = None, start: Netw
     return network
 
 
+def _present(labels: LabelField) -> list[Neuropil]:
+    return list(filter(None, map(labels.neuropils.with_value, census(labels.data))))
+
+
 def _untrained(examples: Sequence[Example]) -> Network:
-    classes = Neuropils()
-    for _, labels in examples:
-        for one in filter(None, map(labels.neuropils.with_value, census(labels.data))):
-            if not classes.find(one.name):
-                value = classes.free_value if classes.with_value(one.value) else one.value
-                classes = Neuropils([*classes, replace(one, value=value)])
+    classes = Neuropils().joined(one for _, labels in examples for one in _present(labels))
     if not 1 <= len(classes) <= MOST_CLASSES:
         raise VibError(
             f"The labels have {len(classes)} regions, and the network learns from 1 to {MOST_CLASSES}. "
@@ -74,7 +73,7 @@ def _slices(network: Network, examples: Sequence[Example]) -> tuple[torch.Tensor
     """The labelled ones, padded to one size, with the classes' numbers."""
     pairs, numbers = [], {one.value: number for number, one in enumerate(network.classes, 1)}
     for stack, labels in examples:
-        present = list(filter(None, map(labels.neuropils.with_value, census(labels.data))))
+        present = _present(labels)
         if new := [one.name for one in present if not network.classes.find(one.name)]:
             raise VibError(
                 f"The network knows no region '{new[0]}' of {labels.name}. Rename it, or train a new network."
