@@ -39,11 +39,16 @@ class Hand:
     def __init__(self, viewer, view=None):
         self.viewer = getattr(viewer, "__wrapped__", viewer)
         self.canvas = (view or self.viewer.window._qt_viewer).canvas.native
+        self._place = self._spot = None
 
     def _send(self, kind, place, button, held, shift=False):
-        camera = self.viewer.scene.camera
-        down, right = (np.subtract(place, camera.center[-2:])) * camera.zoom
-        spot = QPointF(self.canvas.width() / 2 + right, self.canvas.height() / 2 + down)
+        if kind == QEvent.Type.MouseButtonPress:
+            QTest.qWait(25)  # for layouts that are still due
+        if kind != QEvent.Type.MouseButtonRelease or not np.array_equal(place, self._place):
+            camera = self.viewer.scene.camera
+            down, right = (np.subtract(place, camera.center[-2:])) * camera.zoom
+            self._spot = QPointF(self.canvas.width() / 2 + right, self.canvas.height() / 2 + down)
+        self._place, spot = place, self._spot  # a hand that lets go stays where it is
         keys = Qt.KeyboardModifier.ShiftModifier if shift else NO_KEY
         QApplication.sendEvent(
             self.canvas, QMouseEvent(kind, spot, self.canvas.mapToGlobal(spot), button, held, keys)

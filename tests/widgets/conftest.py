@@ -1,3 +1,5 @@
+import threading
+
 import platformdirs
 import pytest
 from qtpy.QtCore import QEvent
@@ -30,6 +32,10 @@ def viewer(answers, make_napari_viewer_proxy, monkeypatch, tmp_path, qtbot):
     made = make_napari_viewer_proxy(show=True)
     made.window.resize(1366, 768)
     yield made
+    for thread in threading.enumerate():  # work that was cancelled holds on to its view until it ends
+        if thread.name == "napari-vib worker":
+            thread.join()
+    QApplication.processEvents()
     QApplication.sendPostedEvents(None, QEvent.Type.DeferredDelete)  # side views that were closed
 
 
@@ -39,6 +45,7 @@ def dock(viewer, qtbot):
     viewer.window.add_dock_widget(made)
 
     def idle():
+        QApplication.processEvents()  # a click's work may not have begun
         return not made.busy and not (made.wizard.editor and made.wizard.editor.bench.worker.busy)
 
     made.settle = lambda: qtbot.waitUntil(idle, timeout=120_000)
