@@ -110,3 +110,25 @@ def test_the_names_table_names_only_what_has_no_name(study, stacks):
     protocol.choose_names(study, stacks / "names.csv")
     neuropils = study.read_labels(stacks / "bare.nrrd", study.brains[0]).neuropils
     assert [neuropils.with_value(value).name for value in (1, 2, 3)] == ["ME_R", "mine", "3"]
+
+
+def test_a_templates_edited_labels_go_to_no_namesake_and_outlast_a_move(study, stacks, tmp_path):
+    vib.write(edits := study.drawn_labels(study.template), vib.read(stacks / "template_labels.nrrd"))
+    other = shutil.copytree(stacks, tmp_path / "male")
+    with Study.editing(study.folder) as edited:
+        protocol.choose_template(edited, other / "template.nrrd")
+        assert edited.own_labels(edited.template) == other / "template_labels.nrrd"
+        protocol.choose_template(edited, stacks / "template.nrrd")
+    moved = Study.open(stacks.parent.rename(tmp_path / "moved") / "study")
+    protocol.choose_template(moved, moved.template.stack)
+    assert moved.own_labels(moved.template).name == edits.name
+    protocol.choose_template_labels(moved, other / "template_labels.nrrd")
+    assert moved.own_labels(moved.template) == other / "template_labels.nrrd"
+
+
+def test_labels_corrected_in_place_go_to_no_other_animal(study, stacks, tmp_path):
+    vib.write(study.layout.automatic_labels("a"), vib.read(stacks / "truth_a.nrrd"))
+    protocol.remove_brains(study, ["a"])
+    (other,) = vib.add_files(study, [shutil.copy(stacks / "b.tif", tmp_path / "a.tif")])
+    (same,) = vib.add_files(study, [stacks / "a.tif"])
+    assert other.name != "a" and same.name == "a"

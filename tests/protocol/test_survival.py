@@ -11,6 +11,8 @@ import sys
 import time
 import zipfile
 from contextlib import ExitStack
+from dataclasses import replace
+from importlib.metadata import version
 from itertools import count
 from pathlib import Path
 
@@ -21,6 +23,10 @@ from helpers import results, rows_of
 
 import napari_vib as vib
 from napari_vib import Study, VibError, io, progress
+from napari_vib.model import Provenance, Source
+from napari_vib.protocol.jobs import Plan, Stage, State
+from napari_vib.protocol.running import cluster
+from napari_vib.protocol.steps import average
 
 
 @pytest.fixture(scope="module")
@@ -242,6 +248,7 @@ def test_a_study_of_the_first_format_opens_whole(tmp_path):
     assert [(one.name, one.group) for one in study.brains] == [("a", "wt"), ("b", "mutant")] and len(
         kept
     ) == 3
+    assert study.drawn_labels(study.template).name == "template_labels_nrrd.nrrd"
     assert study.steps["average"]["voxel_size"] == 30 and study.mask(study.brains[1]) and transform.fit > 0.8
     labels = vib.read(study.own_labels(study.brains[0]))
     assert labels.provenance[1].drawn_slices == {(0, 7)} and labels.review[0].neuropil == "medulla_r"
@@ -250,3 +257,69 @@ def test_a_study_of_the_first_format_opens_whole(tmp_path):
         list(row.values()) for row in old_rows[:18]
     ]
     assert not study.layout.own_labels("b").exists()
+
+
+def approve(study, stacks, name):
+    labels = vib.read(stacks / f"truth_{name}.nrrd")
+    approved = {one.value: Provenance(Source.APPROVED) for one in labels.neuropils}
+    vib.write(study.layout.own_labels(name), replace(labels, provenance=approved))
+
+
+def test_a_helping_brain_that_is_damaged_is_left_out_but_not_one_that_is_out_of_reach(
+    study, stacks, monkeypatch
+):
+    def read_stack(self, recording, channel=None):
+        with io.files.reading(recording.stack, "a stack"):
+            if recording.stack.name == "a.tif":
+                raise OSError(errno.EIO, "Input/output error")
+        return recording.read(channel)
+
+    approve(study, stacks, "a")
+    with monkeypatch.context() as patch:
+        patch.setattr(Study, "read_stack", read_stack)
+        assert "Check its drive" in vib.run(study, only="label").brains["b"]["label"].reason
+    (stacks / "a.tif").write_bytes(b"")
+    assert vib.run(study, only="label").brains["b"]["label"].stage == "done"
+
+
+def test_labels_that_change_during_a_run_and_then_return_are_measured_again(study, stacks):
+    own, truth = study.layout.own_labels("a"), vib.read(stacks / "truth_a.nrrd")
+    study.brains.pop()
+    vib.write(own, truth)
+    less = replace(truth, data=truth.data * (truth.data != 1))
+    vib.run(study, jobs=1, finished=lambda job, _: job.task == "label-check" and vib.write(own, less))
+    vib.write(own, truth)
+    assert vib.run(study).up_to_date
+    volume = (truth.data == 1).sum() * truth.grid.voxel_volume
+    assert float(rows_of(study.layout.volumes)[0]["volume_um3"]) == pytest.approx(volume, rel=1e-4)
+
+
+def test_results_outlast_a_missing_drive_and_a_move_with_a_failed_brain(study, stacks, tmp_path):
+    (stacks / "b.tif").write_bytes(b"junk" * 99)
+    io.files.write_text(hers := study.layout.records / "crosses.json", '{"mine": 1}')
+    vib.run(study)
+    before = results(study)
+    stacks.rename(tmp_path / "away")
+    assert not vib.run(study).up_to_date and results(study) == before and hers.exists()
+    (tmp_path / "away").rename(stacks)
+    moved, ran = Study.open(stacks.parent.rename(tmp_path / "moved") / "study"), set()
+    vib.run(moved, finished=lambda job, _: ran.add(job.brain or job.task))
+    assert ran == {"b", "measure-report"}
+
+
+def test_a_worker_that_finds_other_labels_asks_for_another_run(study, stacks):
+    job = average.averagings(Plan(study))[0].votes
+    order = cluster._Order(job.key, {one.key: State(Stage.DONE) for one in job.earlier})
+    approve(study, stacks, "a")
+    described = study.model_dump_json(), str(study.folder), version("napari-vib"), 0
+    assert "Run again" in str(cluster._perform(described, order).result)
+
+
+def test_a_file_that_someone_is_reading_is_replaced_a_moment_later(tmp_path, monkeypatch):
+    def refuse(*_):
+        monkeypatch.undo()
+        raise PermissionError(errno.EACCES, "Access is denied")
+
+    monkeypatch.setattr(Path, "replace", refuse)
+    io.files.write_text(tmp_path / "a.txt", "new")
+    assert (tmp_path / "a.txt").read_text() == "new"

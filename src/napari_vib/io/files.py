@@ -7,16 +7,18 @@ import os
 import re
 import secrets
 import shutil
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any, BinaryIO
 
-from ..errors import VibError
+from ..errors import Unavailable, VibError
 from .address import file_of
 
 PathLike = str | os.PathLike[str]
 LARGEST_TEXT = 2**28
+_PAUSES = 0.02, 0.1, 0.3, 0.6, 1, 2  # seconds
 _RESERVED = re.compile(r"(con|prn|aux|nul|com\d|lpt\d)(\..*)?", re.IGNORECASE)  # on Windows
 
 
@@ -43,12 +45,18 @@ def reading(path: Path, kind: str, *, folders: bool = False) -> Iterator[None]:
         missing = error.filename or path
         raise VibError(f"{missing} does not exist. Check its name, or connect the drive it is on.") from error
     except PermissionError as error:
-        raise VibError(f"{path} may not be read. Close it in other programs, or ask for access.") from error
+        raise Unavailable(
+            f"{path} may not be read. Close it in other programs, or ask for access."
+        ) from error
     except MemoryError as error:
-        raise VibError(f"{path} does not fit in the free memory. Close other programs, or bin it.") from error
+        raise Unavailable(
+            f"{path} does not fit in the free memory. Close other programs, or bin it."
+        ) from error
     except UnicodeDecodeError as error:
         raise VibError(f"{path} is not UTF-8 text. Save it again as UTF-8 ('CSV UTF-8' in Excel).") from error
     except Exception as error:
+        if isinstance(error, OSError) and error.errno in (errno.EIO, errno.ESTALE, errno.ETIMEDOUT):
+            raise Unavailable(f"{path} could not be read ({error.strerror}). Check its drive.") from error
         detail = " ".join(str(error).split())[:120] or type(error).__name__
         raise VibError(
             f"{path} is cut off, damaged or not {kind} ({detail}). Copy or export it again."
@@ -99,10 +107,20 @@ def atomic(path: PathLike) -> Iterator[BinaryIO]:
                 yield file
                 file.flush()
                 os.fsync(file.fileno())
-            partial.replace(path)
+            _replace(partial, path)
     finally:
         with suppress(OSError):
             partial.unlink()
+
+
+def _replace(new: Path, path: Path) -> None:
+    """Windows refuses while anyone reads the old file, as a run does for a moment."""
+    for pause in _PAUSES:
+        with suppress(PermissionError):
+            new.replace(path)
+            return
+        time.sleep(pause)
+    new.replace(path)
 
 
 @contextmanager

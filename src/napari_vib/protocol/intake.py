@@ -39,10 +39,9 @@ def create_study(
     study = Study(folder=folder, title=folder.name, channel=channel)
     if study.layout.study_file.exists():
         raise VibError(f"{study.folder} is a study already. Add to it with 'add', or choose another folder.")
-    if study.layout.results.exists():
-        raise VibError(
-            f"{study.layout.results} exists, and a study would write into it. Choose another folder."
-        )
+    for inner in (study.layout.results, study.layout.records):
+        if inner.exists():
+            raise VibError(f"{inner} exists, and a study would write into it. Choose another folder.")
     choose_names(study, names)
     if template:
         labels = template.labels and absolute(template.labels)
@@ -177,7 +176,11 @@ def _owner(study: Study, labels: Path) -> Brain:
 
 
 def _has_work(study: Study, name: str) -> bool:
-    return study.layout.own_labels(name).exists() or study.layout.mask(name).exists()
+    layout = study.layout
+    with suppress(VibError):
+        if (automatic := layout.automatic_labels(name)).exists() and not io.is_sealed(automatic):
+            return True  # corrected in place
+    return layout.own_labels(name).exists() or layout.mask(name).exists()
 
 
 def _new_name(study: Study, path: Path, taken: set[str]) -> str:

@@ -59,6 +59,8 @@ class Job:
         Earlier jobs. It fails with any that it needs, and does without those that it only gathers.
     obstacle
         Why it is bound to fail, if that is known beforehand.
+    quotes_failures
+        Its result says why earlier jobs failed, and so depends on their messages.
     """
 
     task: str
@@ -70,6 +72,7 @@ class Job:
     needs: Sequence["Job"] = ()
     gathers: Sequence["Job"] = ()
     obstacle: str = ""
+    quotes_failures: bool = False
 
     @property
     def earlier(self) -> tuple["Job", ...]:

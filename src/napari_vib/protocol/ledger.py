@@ -44,6 +44,7 @@ class Ledger:
         self._records: dict[Key, Record] = {}
         self._present: set[Path] = set()
         self._unrecorded: set[Key] = set()
+        self._absences: set[str] = set()  # the messages about inputs that are not there
 
     def state(self, job: Job) -> State:
         if job.key not in self._states:
@@ -74,6 +75,8 @@ class Ledger:
             if any(self._failed_for_good(need) for need in job.needs):
                 self._discard(job)
             return False
+        if self._is_cut_off(job):
+            return False
         if self.state(job).stage == Stage.FAILED:
             return not self._failed_for_good(job)
         return self.state(job).stage != Stage.DONE
@@ -84,14 +87,19 @@ class Ledger:
 
     def succeed(self, job: Job, basis: dict[str, Any], result: Result) -> None:
         self.digests.forget()
-        dropped = {
-            path: digest
-            for path, digest in self._files(self._load(job.key)).items()
-            if path not in result.files
-        }
+        # On macOS, a name that differs only in letter case is the same file.
+        kept = {str(path).casefold(): path for path in result.files}
         self._remove(
-            {path for path, digest in dropped.items() if self._digest(path) == digest}
-        )  # unless rewritten
+            {
+                path
+                for path, digest in self._files(self._load(job.key)).items()
+                if path not in result.files
+                and self._digest(path) == digest  # unless rewritten
+                and not ((twin := kept.get(str(path).casefold())) and twin.samefile(path))
+            }
+        )
+        if not self._inputs_held(job, basis):
+            basis = basis | {"an input": "changed while it ran"}
         files = {
             path.relative_to(self.layout.folder).as_posix(): self.digests.of(path) for path in result.files
         }
@@ -113,7 +121,9 @@ class Ledger:
         """Remove shared results that no job keeps up to date any more, such as a renamed group's average."""
         listed = {self.layout.record(*job.key) for job in jobs if job.brain is None} | {self.layout.digests}
         for path in set(self.layout.records.glob("*.json")) - listed:
-            self._remove(files := {*self._files(self._load((path.stem, None)))})
+            if (record := self._load((path.stem, None))) == Record():  # not one of ours
+                continue
+            self._remove(files := {*self._files(record)})
             for file in files:
                 with suppress(OSError):  # each only if it is empty
                     for folder in takewhile(lambda one: one.parent != self.layout.folder, file.parents):
@@ -124,10 +134,16 @@ class Ledger:
         for need in job.needs:
             if self.state(need).stage == Stage.FAILED:
                 return self.state(need)
+        if self._is_cut_off(job):
+            return self.state(job.gathers[0])
         record = self._load(job.key)
         for path in job.inputs.values():
             if path and path not in self._present:
-                require_file(path, "a file")
+                try:
+                    require_file(path, "a file")
+                except VibError as error:
+                    self._absences.add(str(error))
+                    raise
                 self._present.add(path)
         if record.basis is None and record.failure is None:
             return State(Stage.WAITING)
@@ -154,15 +170,36 @@ class Ledger:
             job.settings
         )
         if earlier := job.earlier:
-            basis["earlier results"] = [(*one.key, self._outcome(one)) for one in earlier]
+            basis["earlier results"] = [
+                (*one.key, self._outcome(one, job.quotes_failures)) for one in earlier
+            ]
         return json.loads(json.dumps(basis))
 
-    def _outcome(self, job: Job) -> object:
+    def _outcome(self, job: Job, with_reason: bool) -> object:
         """With its basis: a stack's signal can change while its transform stays the same."""
         record, state = self._load(job.key), self.state(job)
         if state.stage != Stage.DONE:
-            return state.reason
+            return state.reason if with_reason else state.stage
         return hashlib.sha256(record.model_dump_json(include={"basis", "files"}).encode()).hexdigest()[:32]
+
+    def _inputs_held(self, job: Job, basis: dict[str, Any]) -> bool:
+        """Or else it may have read other content than its basis says, and she may bring that back."""
+        done = (one for one in job.earlier if self.state(one).stage == Stage.DONE)
+        return all(
+            self._digest(path) == known.get(role)
+            for one, known in [(job, basis), *((one, self._load(one.key).basis or {}) for one in done)]
+            for role, path in one.inputs.items()
+            if path
+        )
+
+    def _is_cut_off(self, job: Job) -> bool:
+        """Whether no brain's files can be reached, as without their drive. Its old results then stay."""
+        return bool(
+            job.brain is None
+            and job.gathers
+            and all(self.state(one).reason in self._absences for one in job.gathers)
+            and self._load(job.key).files
+        )
 
     def _failed_for_good(self, job: Job) -> bool:
         failure = self._load(job.key).failure

@@ -1,5 +1,6 @@
 """A study: which stacks, which template and which settings, as `study.toml` holds them."""
 
+import hashlib
 import tomllib
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -55,11 +56,18 @@ class Recording(Entry):
     voxel_size_xyz: tuple[Length, Length, Length] | None = None
     flip_z: bool = False
     landmarks: dict[str, tuple[Place, Place, Place]] = {}  # x, y, z in voxels, which outlast a new voxel size
+    tag: str | None = None  # of a template: keeps its edited labels apart from a namesake's
 
     @property
     def options(self) -> dict[str, Any]:
         """How to read the stack."""
         return {"voxel_size": self.voxel_size_xyz and self.voxel_size_xyz[::-1], "flip_z": self.flip_z}
+
+    @property
+    def edits_tag(self) -> str:
+        """It is saved with the study, since the path that it comes from changes with a move."""
+        path = str(self.labels or self.stack)
+        return hashlib.sha256(path.encode()).hexdigest()[:8] if self.tag is None else self.tag
 
     def grid(self) -> Grid:
         return io.describe(self.stack, **self.options).grid
@@ -129,9 +137,14 @@ class Study(Entry):
         return template.model_copy(update={"voxel_size_xyz": size, "flip_z": twin.flip_z})
 
     @property
+    def templates(self) -> list[Recording]:
+        """Those that were chosen."""
+        return [*filter(None, [self.template]), *self.other_templates]
+
+    @property
     def files(self) -> list[Path]:
         """Every file that the study refers to."""
-        recordings = [*self.brains, *self.other_templates, *filter(None, [self.template])]
+        recordings = [*self.brains, *self.templates]
         paths = [self.names, self.psf, *(path for one in recordings for path in (one.stack, one.labels))]
         return [path for path in paths if path]
 
@@ -167,7 +180,8 @@ class Study(Entry):
         """Where the editor saves; labels that were brought along are inputs, and stay as they are."""
         if isinstance(recording, Brain):
             return self.layout.own_labels(recording.name)
-        return self.layout.template_labels((recording.labels or recording.stack).name.replace(".", "_"))
+        name = (recording.labels or recording.stack).name.replace(".", "_")
+        return self.layout.template_labels("-".join(filter(None, [name, recording.edits_tag])))
 
     def mask(self, recording: Recording) -> Path | None:
         path = self.layout.mask(recording.name) if isinstance(recording, Brain) else None
@@ -274,6 +288,8 @@ class Study(Entry):
             study = cls.model_validate(_with_paths(stored, locate) | {"folder": folder, "home": home})
         except ValidationError as error:
             raise VibError(f"{file}: {explain(error)}. Correct it there.") from None
+        for template in study.templates:
+            template.tag = template.tag or ""
         names = [brain.name.casefold() for brain in study.brains]
         if len(set(names)) < len(names):
             twice = next(name for name in names if names.count(name) > 1)
@@ -281,6 +297,8 @@ class Study(Entry):
         return study
 
     def save(self) -> None:
+        for template in self.templates:
+            template.tag = template.edits_tag
         stored = _with_paths(
             self.model_dump(mode="json", exclude_none=True), lambda text: portable(text, self.folder)
         )

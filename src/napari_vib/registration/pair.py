@@ -69,5 +69,6 @@ class Method:
     register: Callable[[Pair], Transform]
     summary: str
     needs_labels: bool = False
+    uses_landmarks: bool = False
     rigid: bool = False
     version: int = 1

@@ -89,7 +89,8 @@ def _perform(described: tuple[str, str, str, int], order: _Order) -> Outcome:
         return Outcome(
             VibError(f"A worker has napari-vib {own}, not {described[2]}. Install the same on all.")
         )
-    if job := _jobs(described).get(order.key):
+    job = _jobs(described).get(order.key)
+    if job and {one.key for one in job.earlier} == order.states.keys():
         return attempt(job, order.states)
     return Outcome(VibError(f"A worker finds other labels in {described[1]} than this run did. Run again."))
 

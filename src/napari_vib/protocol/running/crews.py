@@ -133,7 +133,12 @@ def _voxels_of(recording: Recording) -> float:
 
 
 def _free_memory() -> float:
-    free = psutil.virtual_memory().available
-    with suppress(OSError, ValueError):  # a container's limit
-        free = min(free, int(Path("/sys/fs/cgroup/memory.max").read_text()))
+    free, root = psutil.virtual_memory().available, Path("/sys/fs/cgroup")
+    groups = [root]  # in which Linux limits a container, or a job of SLURM
+    with suppress(OSError):
+        own = root / Path("/proc/self/cgroup").read_text().partition("0::/")[2].partition("\n")[0]
+        groups += [one for one in (own, *own.parents) if root in one.parents]
+    for group in groups:
+        with suppress(OSError, ValueError):
+            free = min(free, int((group / "memory.max").read_text()))
     return free

@@ -3,7 +3,6 @@
 import json
 import math
 from collections.abc import Iterator
-from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -15,7 +14,7 @@ from ... import io, progress
 from ...analysis.average import Average
 from ...analysis.pictures import outlined_slices
 from ...analysis.votes import Votes
-from ...errors import VibError
+from ...errors import VibError, optional
 from ...io.files import file_name, write_text
 from ...model import Grid, LabelField, Transform
 from ...registration import carry_labels
@@ -144,19 +143,13 @@ class _Work:
         )
 
     def votes(self, state_of: StateOf) -> Result:
-        brains, study, grid = (
-            self._done(state_of, self.fits, self.labelled),
-            self.registration.study,
-            grid_of(self.registration, self.parameters),
-        )
+        brains = self._done(state_of, self.fits, self.labelled)
+        grid = grid_of(self.registration, self.parameters)
         if not (brains and (outlines := self._outlines(grid))):
             return Result(notes={"brains": 0})
         votes, files = Votes(grid, outlines.neuropils), [self.maps.majority, self.maps.agreement]
         with progress.part(0, 0.8):
-            progress.in_parts(
-                lambda one: votes.add(study.read_labels(study.labels_of(one), one), self._transform(one)),
-                brains,
-            )
+            progress.in_parts(lambda one: votes.add(self._labels(one), self._transform(one)), brains)
         names = []
         for neuropil, shares in votes.probabilities():
             names.append(neuropil.name)
@@ -181,12 +174,16 @@ class _Work:
             if all(brain.name in jobs and state_of(jobs[brain.name]).stage == Stage.DONE for jobs in steps)
         ]
 
+    def _labels(self, brain: Brain) -> LabelField:
+        study = self.registration.study
+        return study.read_labels(label.labels_from(study, self.labelled[brain.name]), brain)
+
     def _transform(self, brain: Brain) -> Transform:
         return io.read_transform(self.registration.transform(brain.name))
 
     def _outlines(self, grid: Grid) -> LabelField | None:
         labels = None
-        with suppress(VibError):  # the Label step reports that; the average does not need them
+        with optional():  # the Label step reports that; the average does not need them
             labels = self.registration.study.read_template_labels(self.registration.template)
         return (
             carry_labels(Transform(labels.grid, grid), labels) if labels and labels.grid != grid else labels

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from ... import io
-from ...errors import VibError
+from ...errors import Unavailable, VibError
 from ...io.files import file_name
 from ...model import LabelField, Neuropils, Source
 from ...registration import METHODS, odd_size, register
@@ -61,7 +61,7 @@ class Registration:
             "voxel size": brain.voxel_size_xyz,
             "scan direction": brain.flip_z,
         }
-        clicked = self.method == "landmark" and bool(brain.landmarks and self.template.landmarks)
+        clicked = method.uses_landmarks and bool(brain.landmarks and self.template.landmarks)
         needs_labels, own = method.needs_labels and not clicked, study.own_labels(brain)
         uses_own = bool(
             own
@@ -97,8 +97,8 @@ class Registration:
                 study.read_labels(study.labels_of(brain), brain),
                 study.read_template_labels(self.template),
             )
-        except VibError:
-            if needed:
+        except VibError as error:
+            if needed or isinstance(error, Unavailable):
                 raise
             return {}  # the Label step reports that
         # Automatic labels came from the warp, so they can neither guide nor judge a fit by grey values.
@@ -110,12 +110,13 @@ class Registration:
 
     def _register(self, brain: Brain, labels: dict[str, Any]) -> Result:
         study, path = self.study, self.transform(brain.name)
+        marked = METHODS[self.method].uses_landmarks and self.template.landmarks
         transform = register(
             study.read_stack(brain, study.channel),
             study.read_template(self.template),
             method=self.method,
-            landmarks=brain.landmark_places() if self.template.landmarks else None,
-            template_landmarks=self.template.landmark_places(),
+            landmarks=brain.landmark_places() if marked else None,
+            template_landmarks=self.template.landmark_places() if marked else None,
             scale=self.scale,
             **labels,
         )

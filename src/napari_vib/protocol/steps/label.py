@@ -10,8 +10,8 @@ from pydantic import Field
 
 from ... import io, progress
 from ...analysis.volumes import UNLABELLED, measure_volumes
-from ...errors import VibError
-from ...io.files import writing
+from ...errors import VibError, optional
+from ...io.files import require_file, writing
 from ...model import Source
 from ...segmentation import Atlas, segment
 from ..jobs import Job, Plan, Result, StateOf, Step
@@ -46,7 +46,9 @@ def approved_brains(plan: Plan) -> list[Brain]:
                 approved = plan.digests.remembered(
                     io.file_of(path), "/approved", lambda: Source.APPROVED in io.sources(path)
                 )
-                return approved and io.file_of(brain.stack).exists()
+                for file in filter(None, [brain.stack, study.mask(brain)] * approved):
+                    require_file(file, "a stack")
+                return approved
         return False
 
     return list(islice(filter(serves, study.brains), plan.parameters(STEP).helpers))
@@ -58,7 +60,7 @@ def atlases(study: Study, helpers: list[Brain]) -> list[Atlas]:
         raise VibError(f"{study.reference.stack} has no labels yet. Label the template first.")
     found = [Atlas(study.read_template(), labels)]
     for brain in helpers:
-        with suppress(VibError):  # that brain's own jobs report it
+        with optional():  # that brain's own jobs report it
             found.append(
                 Atlas(
                     study.read_stack(brain, study.channel), study.read_labels(study.labels_of(brain), brain)
@@ -143,6 +145,11 @@ def _automatic_job(warp: Registration, brain: Brain, helpers: list[Brain]) -> Jo
     settings = {"version": 2, "approved brains": [one.options for one in helpers]}
     needs, gathers = [fit, *prepare.jobs_for(study, [brain])], prepare.jobs_for(study, helpers)
     return Job("label", brain.name, f"Labelling {brain.name}", work, inputs, settings, needs, gathers)
+
+
+def labels_from(study: Study, job: Job) -> Path:
+    """The file that a job of this step stands for, though she may have saved her own since."""
+    return job.inputs.get("labels") or study.layout.automatic_labels(str(job.brain))
 
 
 def jobs_by_brain(plan: Plan) -> dict[str, Job]:

@@ -2,7 +2,6 @@
 
 import json
 from collections.abc import Iterator
-from contextlib import suppress
 from dataclasses import asdict
 from functools import partial
 from typing import Any
@@ -16,7 +15,7 @@ from ...analysis.groups import Comparison, compare_groups
 from ...analysis.measures import Channel, Measurement, Measures, measure
 from ...analysis.pictures import outlined_slices
 from ...analysis.plausibility import check_plausibility
-from ...errors import VibError
+from ...errors import VibError, optional
 from ...io.files import read_json, write_text
 from ...io.tables import write_table
 from ..jobs import Job, Plan, Result, Stage, StateOf, Step
@@ -63,7 +62,10 @@ def _brain_job(plan: Plan, brain: Brain, labelled: Job, slices: int) -> Job:
     def work(_: StateOf) -> Result:
         header = io.describe(brain.stack, **brain.options)
         header.grid.require_voxel_size(str(brain.stack))
-        labels, expected = study.read_labels(study.labels_of(brain), brain), study.template_neuropils()
+        labels, expected = (
+            study.read_labels(label.labels_from(study, labelled), brain),
+            study.template_neuropils(),
+        )
         found = measure(labels, (read(number + 1).data[0] for number in range(header.channels)), expected)
         shown = {
             "pictures": outlined_slices(study.read_stack(brain, study.channel), labels, slices),
@@ -98,7 +100,7 @@ def _tables(plan: Plan, state_of: StateOf) -> Result:
     write_table(layout.volumes, cohort.volume_table())
     write_table(layout.measurements, cohort.tidy_table())
     if all(brain.stack != reference.stack for brain in study.brains):
-        with suppress(VibError):
+        with optional():
             template = measure(labels) if (labels := study.read_template_labels()) else None
     mirrored = frozenset(brain.name for brain in study.brains if brain.flip_z != reference.flip_z)
     flags = check_plausibility(cohort, template, mirrored)
@@ -155,6 +157,7 @@ def _plan(plan: Plan, parameters: Parameters) -> list[Job]:
             settings,
             (),
             earlier,
+            quotes_failures=name == "report",
         )
 
     columns = [brain.all_columns for brain in study.brains]

@@ -49,4 +49,5 @@ METHOD = Method(
     register,
     "Bends the brain through points that you click, or else its neuropils' centres.",
     needs_labels=True,
+    uses_landmarks=True,
 )
