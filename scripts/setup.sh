@@ -17,13 +17,14 @@ if command -v apt-get >/dev/null; then
     fi
 fi
 
+unset PYTHONDONTWRITEBYTECODE  # only what gets imported is compiled, and then only once
 if ! cmp -s "$root/pyproject.toml" "$root/.venv/installed.toml"; then
     echo "Installing napari-vib into $root/.venv"
     python3 -m venv "$root/.venv"
     # A local CPU build of PyTorch, if pip is shown one, spares gigabytes of GPU libraries.
     "$root/.venv/bin/python" -m pip download --quiet --no-index --no-deps --dest "$root/.venv/wheels" torch 2>/dev/null &&
-        "$root/.venv/bin/python" -m pip install --quiet "$root"/.venv/wheels/torch-*.whl
-    "$root/.venv/bin/python" -m pip install --quiet --editable "$root[dev]"
+        "$root/.venv/bin/python" -m pip install --quiet --no-compile "$root"/.venv/wheels/torch-*.whl
+    "$root/.venv/bin/python" -m pip install --quiet --no-compile --editable "$root[dev]"
     cp "$root/pyproject.toml" "$root/.venv/installed.toml"
 fi
 export PATH="$root/.venv/bin:$PATH"

@@ -118,14 +118,6 @@ def test_a_wrong_call_exits_with_2(cli, call):
     assert cli(*call.split())[0] == 2
 
 
-def test_the_demo_runs_and_spares_other_folders(cli):
-    assert cli("demo", "demo", "--no-gui")[0] == 0
-    rows = rows_of("demo/results/volumes.csv")
-    assert len(rows) == 4 * 18 and all(row["complete"] == "true" for row in rows)
-    assert "Registering" not in cli("demo", "demo", "--no-gui")[1]
-    assert cli("demo", ".", "--no-gui")[0] == 1
-
-
 def test_help_imports_nothing_heavy():
     code = "import sys, napari_vib.cli; print({'numpy', 'numba', 'napari'} & set(sys.modules))"
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "set()"

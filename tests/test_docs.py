@@ -3,6 +3,8 @@ import subprocess
 import sys
 from pathlib import Path
 
+from helpers import rows_of
+
 from napari_vib import Study, read
 from napari_vib.cli import app
 from napari_vib.protocol import STEPS
@@ -52,6 +54,9 @@ def test_the_tutorials_commands_run(cli, tmp_path, monkeypatch):
     said = [cli(*line.split()[1:]) for line in blocks("tutorial.md", "sh")[0].splitlines()]
     assert {code for code, _, _ in said} == {0} and said[3][1].startswith("1 of 2 lines match.\nsynthetic3")
     assert (tmp_path / "for-amira" / "synthetic1_labels.am").exists()
+    rows = rows_of("vib-demo/results/volumes.csv")
+    assert len(rows) == 4 * 18 and all(row["complete"] == "true" for row in rows)
+    assert cli("demo", ".", "--no-gui")[0] == 1  # it spares a folder with other things in it
 
 
 def test_every_command_is_in_the_reference():

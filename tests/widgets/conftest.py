@@ -1,3 +1,4 @@
+import gc
 import threading
 
 import platformdirs
@@ -6,6 +7,15 @@ from qtpy.QtCore import QEvent
 from qtpy.QtWidgets import QApplication, QMessageBox
 
 from napari_vib.widgets.protocol.dock import ProtocolDock
+
+
+@pytest.fixture(autouse=True, scope="module")
+def quick_collections():
+    """napari collects all garbage whenever a layer goes, which is slow among all that tests import."""
+    gc.collect()
+    gc.freeze()
+    yield
+    gc.unfreeze()
 
 
 @pytest.fixture
