@@ -7,6 +7,8 @@ from scipy.spatial import KDTree
 from skimage.restoration import richardson_lucy
 
 import napari_vib as vib
+from napari_vib.preparation import deconvolution, point_spread
+from napari_vib.preparation.blocks import blocks_of
 
 
 def stitching(work, peers):
@@ -66,7 +68,9 @@ def deconvolving_full(work, peers):
     cost = command("deconvolve", work / "blurred.tif", "--aperture", 0.5, "-o", work / "sharp.tif")
     sharp = vib.read(work / "sharp.tif").data[0]
     steps = np.abs(np.diff(sharp[::4].astype(np.int16), axis=2)).mean(axis=(0, 1))
-    seams = [sharp.shape[2] * block // 5 - 1 for block in range(1, 5)]
+    psf = point_spread.computed(real_fly()[0].grid, 0.5, 520, 1.52)
+    boxes = blocks_of(deconvolution.richardson_lucy(psf, np.ones(3), 1, 1), sharp.shape)
+    seams = sorted({box[2].start - 1 for box in boxes} - {-1})
     jump = (steps[seams] / ndimage.median_filter(steps, 9)[seams]).max()
     show(
         f"{cost.seconds:.0f} s",

@@ -106,7 +106,7 @@ def test_deconvolving_removes_error_and_clips_nothing(method, left):
 def test_blocks_leave_no_seams(make):
     image = np.random.default_rng(3).poisson(ndimage.convolve(blobs(), spot())).astype(np.float32)
     one = make(image)
-    differences = in_blocks(one._replace(block=(12, 30, 40)), image) - in_blocks(one, image)
+    differences = in_blocks(one._replace(voxels=12 * 30 * 40), image) - in_blocks(one, image)
     assert np.abs(differences[5:-5, 5:-5, 5:-5]).max() < 2  # of 200
 
 

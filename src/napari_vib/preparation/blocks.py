@@ -9,6 +9,7 @@ import numpy as np
 from .. import progress
 
 Box = tuple[slice, ...]
+_LEAST_COST = 1, 1, 8  # of a cut, in voxels; short rows are slow
 
 
 class Filter(NamedTuple):
@@ -16,14 +17,13 @@ class Filter(NamedTuple):
 
     work: Callable[[np.ndarray], np.ndarray]
     reach: tuple[int, ...]
-    block: tuple[int, ...] = (96, 256, 256)
+    voxels: int = 6_000_000  # of a block
 
 
 def in_blocks(filter: Filter, image: np.ndarray, planes: slice = slice(None)) -> np.ndarray:
     """The filtered `planes`, as float32. Blocks overlap by the filter's reach, so they leave no seams."""
     first, last, _ = planes.indices(len(image))
     out = np.empty((last - first, *image.shape[1:]), np.float32)
-    spans = (first, last), (0, image.shape[1]), (0, image.shape[2])
 
     def fill(box: Box) -> None:
         progress.report(0)
@@ -37,11 +37,17 @@ def in_blocks(filter: Filter, image: np.ndarray, planes: slice = slice(None)) ->
         out[box[0].start - first : box[0].stop - first, *box[1:]] = done[inner]
         progress.report(1)
 
-    pieces = (_pieces(*span, longest) for span, longest in zip(spans, filter.block, strict=True))
-    progress.two_at_a_time(fill, list(product(*pieces)))
+    progress.two_at_a_time(fill, blocks_of(filter, out.shape, first))
     return out
 
 
-def _pieces(start: int, stop: int, longest: int) -> list[slice]:
-    count = -(-(stop - start) // longest)
-    return [slice(*ends) for ends in pairwise(start + (stop - start) * n // count for n in range(count + 1))]
+def blocks_of(filter: Filter, shape: tuple[int, ...], first: int = 0) -> list[Box]:
+    """Cut where the overlap costs least, which is seldom along z for a microscope's long blur."""
+    counts, costs = np.ones(3, int), np.add(filter.reach, _LEAST_COST)
+    while (lengths := -(-np.array(shape) // counts)).prod() > filter.voxels:
+        counts[np.argmax((lengths - 1) / costs)] += 1
+    pieces = (
+        [slice(*ends) for ends in pairwise(start + length * n // count for n in range(count + 1))]
+        for start, length, count in zip((first, 0, 0), shape, counts.tolist(), strict=True)
+    )
+    return list(product(*pieces))

@@ -55,7 +55,7 @@ def wavelet(image: np.ndarray, pixel: np.ndarray, strength: float) -> Filter:
             return block
         return skimage.restoration.denoise_wavelet(block[0], sigma, "sym4", rescale_sigma=False)[np.newaxis]
 
-    return Filter(work, (0, 0, 0), (1, *image.shape[1:]))
+    return Filter(work, (0, *image.shape[1:]), image[0].size)
 
 
 def diffusion(image: np.ndarray, pixel: np.ndarray, strength: float) -> Filter:
