@@ -6,6 +6,7 @@ from qtpy.QtCore import Qt
 from qtpy.QtWidgets import QFileDialog
 
 import napari_vib as vib
+from napari_vib.editing.scissors import mask_factors
 from napari_vib.protocol.steps import average
 from napari_vib.widgets.companions.tracer import TracerDock
 from napari_vib.widgets.forms import Form
@@ -40,6 +41,33 @@ def test_the_prepare_step_previews_cleans_and_reshapes(dock, viewer, study):
     dock.settle()
     assert dock.table.selected[0].name == "a reshaped" and "turned by 90°" in dock.message.text()
     assert page.reshape.turn.value() == 0
+
+
+def test_selected_tiles_are_previewed_and_stitched_with_cuts_and_landmarks(dock, viewer, brain, tmp_path):
+    whole = brain.stack.data[:1, 10:40]
+    for name, part in (("tile1", whole[..., 80:]), ("tile2", whole[..., :120])):
+        vib.write(tmp_path / f"{name}.tif", vib.Stack(part, vib.Grid(part.shape[1:], (2, 2, 2))))
+    study = vib.create_study(tmp_path / "study", sorted(tmp_path.glob("tile*")))
+    study.brains[0].landmarks, grid = {"1": (5, 6, 7)}, study.brains[0].grid()
+    cuts = np.zeros((coarse := grid.binned(mask_factors(grid))).shape, np.uint8)
+    cuts[..., cuts.shape[2] // 2 :] = 1
+    vib.write(study.layout.mask("tile1"), vib.Stack(cuts, vib.Grid(coarse.shape, coarse.spacing)))
+    study.save()
+    drop(dock, study.folder)
+    click(dock.next)
+    page = dock.pages["prepare"]
+    click(page.switch.buttons["Stitch"])
+    dock.table.selectAll()
+    click(page.stitch.preview)
+    dock.settle()
+    assert np.array_equal(viewer.layers["preview"].data, whole[0])
+    click(page.stitch.stitch)
+    dock.settle()
+    (made,), edge = dock.session.study.brains, 80 + grid.shape[2] // 2
+    kept = dock.session.study.read_stack(made).data
+    assert made.name == "tile stitched" and made.landmarks == {"1": (85, 6, 7)}
+    assert np.array_equal(kept[..., : edge - 4], whole[..., : edge - 4])
+    assert kept[..., edge + 4 :].std() < 0.2 * whole[..., edge + 4 :].std()
 
 
 def test_clicks_trace_a_neuron_that_is_autosaved_and_carried(viewer, qtbot, tmp_path, monkeypatch):

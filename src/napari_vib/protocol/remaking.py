@@ -8,6 +8,8 @@ from collections.abc import Sequence
 from dataclasses import replace
 from itertools import count
 
+import numpy as np
+
 from .. import io, progress
 from ..editing.keeping import has_autosave
 from ..editing.scissors import mask_factors
@@ -38,10 +40,7 @@ def reshape_brain(study: Study, name: str, how: Reshaping) -> Brain:
     if own := study.own_labels(old):
         io.write(study.layout.own_labels(new.name), reshape(study.read_labels(own, old), how))
     if cuts := study.read_cuts(old):
-        places = how.places(grid)
-        coarse = places.binned(mask_factors(places))
-        mask = carry_labels(Transform(cuts.grid, coarse), LabelField.from_array(cuts.data[0], cuts.grid))
-        io.write(study.layout.mask(new.name), Stack(mask.data, Grid(coarse.shape, coarse.spacing)))
+        io.write(study.layout.mask(new.name), _joined_cuts([(cuts, how.places(grid))]))
     new.flip_z = how.new_grid(grid).mirrored
     new.landmarks = {
         mark: tuple(how.follow(grid, voxel[::-1])[::-1]) for mark, voxel in old.landmarks.items()
@@ -50,21 +49,37 @@ def reshape_brain(study: Study, name: str, how: Reshaping) -> Brain:
 
 
 def stitch_brains(study: Study, names: Sequence[str]) -> Brain:
-    """The brains are tiles of one. Their own labels follow; where those disagree, the first tile's stand."""
+    """The brains are tiles of one. Their labels, cuts and landmarks follow; the earlier tile's stand."""
     tiles = [study.brain(name) for name in names]
     _gather_labels(study, tiles)
     mosaic = stitch([replace(tile.read(), name=tile.name) for tile in tiles])
     made = "stitched from " + ", ".join(tile.stack.name for tile in tiles)
     new = _successor(study, tiles[0], (re.sub(r"[\W\d_]+$", "", names[0]) + " stitched").strip(), made)
     io.write(new.stack, mosaic.stack)
-    labelled = [
-        (study.read_labels(own, tile), corner)
-        for tile, corner in zip(tiles, mosaic.corners, strict=True)
-        if (own := study.own_labels(tile))
-    ]
+    labelled, cut = [], []
+    for tile, corner in zip(tiles, mosaic.corners, strict=True):
+        if own := study.own_labels(tile):
+            labelled.append((study.read_labels(own, tile), corner))
+        if cuts := study.read_cuts(tile):
+            cut.append((cuts, tile.grid().sublattice(mosaic.stack.grid.shape, 1, -corner)))
+        moved = {mark: tuple(np.add(voxel, corner[::-1]).tolist()) for mark, voxel in tile.landmarks.items()}
+        new.landmarks = moved | new.landmarks
     if labelled:
         io.write(study.layout.own_labels(new.name), mosaic.labels(labelled))
+    if cut:
+        io.write(study.layout.mask(new.name), _joined_cuts(cut))
     return _replace(study, tiles, new)
+
+
+def _joined_cuts(parts: list[tuple[Stack, Grid]]) -> Stack:
+    """From old masks, each with the new voxels where they lie in its world."""
+    masks = []
+    for cuts, places in parts:
+        coarse = places.binned(mask_factors(parts[0][1]))
+        masks.append(
+            carry_labels(Transform(cuts.grid, coarse), LabelField.from_array(cuts.data[0], cuts.grid)).data
+        )
+    return Stack(np.max(masks, axis=0), Grid(coarse.shape, coarse.spacing))
 
 
 def _gather_labels(study: Study, brains: list[Brain]) -> None:
