@@ -68,7 +68,9 @@ def test_the_command_learns_applies_to_a_folder_and_names_bad_input(cli, tmp_pat
     assert np.array_equal(labels.data, vib.read(words[-1]).data) and np.mean(labels.data == truth) > 0.9
     labels.data[0] = 0
     vib.write(images / "one_labels.nrrd", labels)
-    assert "never replaced" in cli("classify", images, "--model", model, "-o", images)[2]
+    vib.write(images / "two.tif", stack)
+    assert "were kept: one_labels" in cli("classify", images, "--model", model, "-o", images)[1]
+    assert not vib.read(images / "one_labels.nrrd").data[0].any() and (images / "two_labels.nrrd").exists()
     for kept, cause in ((2, "one class only"), (9, "no scribbles")):
         strokes.data[strokes.data != kept] = 0
         vib.write(drawn, strokes)

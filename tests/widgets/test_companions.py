@@ -3,7 +3,7 @@ import pytest
 from gestures import Hand, click, click_row
 from helpers import cut_section, scribbled
 from PIL import Image
-from qtpy.QtWidgets import QFileDialog
+from qtpy.QtWidgets import QFileDialog, QInputDialog, QMessageBox
 
 import napari_vib as vib
 from napari_vib.synthetic import lobes
@@ -14,7 +14,7 @@ def opened(viewer, name):
     return open_dock(getattr(viewer, "__wrapped__", viewer), name)[1]
 
 
-def test_strokes_label_the_slice_as_she_paints(viewer, qtbot):
+def test_strokes_label_the_slice_as_she_paints(viewer, qtbot, tmp_path, monkeypatch, answers):
     stack, _, truth = scribbled()
     viewer.add_image(stack.data[0], name="image")
     dock, hand = opened(viewer, "Learn from scribbles"), Hand(viewer)
@@ -33,6 +33,21 @@ def test_strokes_label_the_slice_as_she_paints(viewer, qtbot):
         list(viewer.layers["image labels"].features["name"]) == ["smooth", "rough"]
         and "preview" not in viewer.layers
     )
+
+    other = {action.text().split()[0]: action.trigger for action in dock.other.menu().actions()}
+    monkeypatch.setattr(QInputDialog, "getInt", lambda *_: (1, True))
+    other["Find"]()
+    qtbot.waitUntil(lambda: "centres of rough" in viewer.layers, timeout=60_000)
+    assert np.allclose(
+        viewer.layers["centres of rough"].data, np.argwhere(truth[1] == 5).mean(axis=0), atol=8
+    )
+    monkeypatch.setattr(QInputDialog, "getText", lambda *_, **__: ("coarse", True))
+    other["Rename"]()
+    kept = tmp_path / "user data" / "scribbles"
+    qtbot.waitUntil(lambda: any(vib.read(one).neuropils.find("coarse") for one in kept.glob("*.nrrd")))
+    answers.given.append(QMessageBox.StandardButton.Yes)
+    other["Remove"]()
+    assert viewer.layers["scribbles"].data.max() == 1 and dock.classes.topLevelItemCount() == 1
 
 
 def test_a_colour_section_is_placed_learned_and_labelled(viewer, qtbot, atlas, tmp_path, monkeypatch):
@@ -67,7 +82,7 @@ def test_glomeruli_are_found_pinned_and_saved(viewer, qtbot, tmp_path, monkeypat
     dock = opened(viewer, "Glomeruli")
     dock.atlas.chosen.emit(tmp_path / "atlas.nrrd")
     click(dock.find_them)
-    qtbot.waitUntil(lambda: dock.naming is not None, timeout=60_000)
+    qtbot.waitUntil(lambda: dock.animal is not None and dock.animal.naming is not None, timeout=60_000)
     click_row(dock.listing, 0)
     dock.choice.value = name = dock.listing.topLevelItem(1).text(0)
     click(dock.pin)
@@ -80,3 +95,56 @@ def test_glomeruli_are_found_pinned_and_saved(viewer, qtbot, tmp_path, monkeypat
         click(dock.save)
         qtbot.waitUntil(lambda words=words: words in dock.message.text(), timeout=60_000)
     assert vib.read_labels(tmp_path / "bee" / "map.nrrd").neuropils[name].value == 1
+
+
+def test_each_movie_keeps_its_own_glomeruli_and_pins(viewer, qtbot, tmp_path, monkeypatch, answers):
+    def settle():
+        qtbot.wait(20)
+        qtbot.waitUntil(lambda: not dock.worker.busy, timeout=60_000)
+
+    def press(button):
+        click(button)
+        settle()
+
+    vib.write(tmp_path / "atlas.nrrd", atlas := lobes.lobe(1, 12))
+    monkeypatch.setattr(QFileDialog, "getExistingDirectory", lambda *_: str(tmp_path / "bee"))
+    viewer.add_image(lobes.recording(atlas, 1, frames=150).movie.data[0], name="first")
+    dock = opened(viewer, "Glomeruli")
+    dock.atlas.chosen.emit(tmp_path / "atlas.nrrd")
+    press(dock.find_them)
+    press(dock.save)
+    count, traces = len(dock.animal.map.neuropils), dock.animal.found.traces
+    Hand(viewer).click(np.argwhere(dock.animal.map.data[0] == 3).mean(axis=0))
+    name = dock.choice.value
+    press(dock.pin)
+    press(dock.find_them)
+    assert dock.animal.pins == {3: name}
+    click_row(dock.listing, 0)
+    press(dock.remove)
+    assert dock.animal.pins == {2: name} and np.array_equal(dock.animal.found.traces, traces[:, 1:])
+
+    viewer.add_image(lobes.recording(atlas, 2, frames=150).movie.data[0], name="second")
+    settle()
+    assert not dock.save.isEnabled() and "glomeruli" not in viewer.layers
+    press(dock.find_them)
+    before = (tmp_path / "bee" / "traces.csv").read_bytes()
+    press(dock.save)
+    assert "Replace them" in answers.asked[0] and (tmp_path / "bee" / "traces.csv").read_bytes() == before
+    viewer.layers.selection.active = viewer.layers["first"]
+    settle()
+    assert dock.listing.topLevelItemCount() == count - 1 and dock.animal.pins == {2: name}
+
+
+def test_the_choice_of_an_image_follows_what_she_opens_and_selects(viewer, stacks):
+    for name in ("a", "b"):
+        viewer.open(str(stacks / f"{name}.tif"), plugin="napari-vib")
+        viewer.add_labels(
+            vib.read(stacks / f"truth_{name}.nrrd").data, name=f"{name} labels", units=("µm",) * 3
+        )
+        if name == "a":
+            dock = opened(viewer, "Sections")
+    assert (dock.image.currentText(), dock.labels.currentText()) == ("b ch1", "b labels")
+    viewer.layers.selection.active = viewer.layers["a ch2"]
+    assert (dock.image.currentText(), dock.labels.currentText()) == ("a ch2", "a labels")
+    dock.image.activated.emit(dock.image.currentIndex())
+    assert not viewer.layers["b ch1"].visible

@@ -104,7 +104,7 @@ def _label(
         if _is_batch(inputs[0], output):
             if doubt:
                 raise BadParameter("it is written for single images only", param_hint="--doubt")
-            label_folder(work, inputs[0], output, channel=channel, **how_to_read(size))
+            print(label_folder(work, inputs[0], output, channel=channel, **how_to_read(size)))
             return None
         if doubt and doubt.resolve() == output.resolve():
             raise BadParameter("give it a file of its own", param_hint="--doubt")

@@ -1,13 +1,13 @@
 """From a movie to a map of its glomeruli and their traces."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import scipy
 
 from .. import progress
 from ..errors import VibError
-from ..model import LabelField, Provenance, Source, Stack
+from ..model import Grid, LabelField, Provenance, Source, Stack
 from .components import glomerulus_map, independent_components, spots_in
 from .movies import bleaching, steadied
 
@@ -24,6 +24,15 @@ class Glomeruli:
     map: LabelField
     traces: np.ndarray
     shifts: np.ndarray
+
+    def without(self, value: int) -> "Glomeruli":
+        """Those after it move up by one."""
+        if len(self.map.neuropils) == 1:
+            raise VibError("That is the last glomerulus, and a map needs one.")
+        data = self.map.data
+        numbers = np.where(data == value, 0, data - (data > value))
+        traces = np.delete(self.traces, value - 1, axis=1)
+        return Glomeruli(_numbered(numbers, self.map.grid, self.map.name), traces, self.shifts)
 
 
 def find_glomeruli(movie: Stack, *, diameter: float | None = None, baseline: int | None = None) -> Glomeruli:
@@ -69,10 +78,15 @@ def find_glomeruli(movie: Stack, *, diameter: float | None = None, baseline: int
     # Far from the glomeruli, no response can pass for bleaching.
     traces /= bleaching(frames[:, apart >= np.percentile(apart, 75)].mean(axis=1))[:, None]
     resting = traces[: baseline or max(3, len(traces) // 10)].mean(axis=0)
-    field = LabelField.from_array(numbers[None], movie.grid.sublattice((1, *numbers.shape)))
-    provenance = dict.fromkeys(values, Provenance(Source.AUTOMATIC))
+    grid = movie.grid.sublattice((1, *numbers.shape))
     return Glomeruli(
-        LabelField(field.data, field.grid, field.neuropils, provenance, f"The map of {movie.name}"),
+        _numbered(numbers[None], grid, f"The map of {movie.name}"),
         traces / resting - 1,
         shifts,
     )
+
+
+def _numbered(numbers: np.ndarray, grid: Grid, name: str) -> LabelField:
+    field = LabelField.from_array(numbers, grid)
+    provenance = {one.value: Provenance(Source.AUTOMATIC) for one in field.neuropils}
+    return replace(field, provenance=provenance, name=name)

@@ -38,7 +38,7 @@ def save(
             one.name,
             extents[one.value].voxels,
             one.value in pins,
-            *(cell for name, more in runners_up.get(one.value, [])[:1] for cell in (name, round(more, 1))),
+            *next(((name, round(more, 1)) for name, more in runners_up.get(one.value, [])), ("", "")),
         )
         for one in labels.neuropils
     )

@@ -10,19 +10,16 @@ from ..model import LabelField, Stack
 from .results import Prediction
 
 
-def label_folder(
-    classify: Callable[[Stack], Prediction], source: Path, folder: Path, **how: Any
-) -> list[Path]:
-    """`how` says how to read the images. Labels that she has changed are never replaced."""
-    images = _by_name(source)[0]
-    outputs = {image: folder / f"{io.stem(image)}_labels.nrrd" for image in images.values()}
-    for path in outputs.values():
-        io.refuse_changed(path)
+def label_folder(classify: Callable[[Stack], Prediction], source: Path, folder: Path, **how: Any) -> str:
+    """Says what was done. `how` is how to read the images. Labels that are not from here are left alone."""
+    outputs = {image: folder / f"{io.stem(image)}_labels.nrrd" for image in _by_name(source)[0].values()}
+    kept = [path.name for path in outputs.values() if path.exists() and not io.is_sealed(path)]
+    due = [image for image, path in outputs.items() if path.name not in kept]
     progress.in_parts(
-        lambda image: io.write(outputs[image], classify(io.read_stack(image, **how)).labels, sealed=True),
-        list(outputs),
+        lambda image: io.write(outputs[image], classify(io.read_stack(image, **how)).labels, sealed=True), due
     )
-    return list(outputs.values())
+    left = f" Your own labels were kept: {', '.join(kept[:5])}{', …' if len(kept) > 5 else '.'}"
+    return f"Labelled {len(due)} of {len(outputs)} images." + left * bool(kept)
 
 
 def labelled_images(source: Path, **how: Any) -> list[tuple[Stack, LabelField]]:

@@ -64,6 +64,8 @@ class Reshaping:
 
     def box(self, grid: Grid) -> tuple[slice, ...]:
         ends = np.array(self.crop or [(0, length) for length in grid.shape])
+        if (ends[:, 0] >= ends[:, 1]).any():
+            raise VibError("That crop ends before it begins. Give the smaller number first.")
         if (
             (ends[:, 0] < 0).any()
             or (ends[:, 1] > grid.shape).any()

@@ -1,9 +1,11 @@
 """Asking which layer is meant, which stacks of a file, and what raw data hold."""
 
+import re
 from pathlib import Path
 from typing import Any
 
-from qtpy.QtCore import Qt
+from napari.layers import Image
+from qtpy.QtCore import Qt, Signal
 from qtpy.QtWidgets import (
     QCheckBox,
     QComboBox,
@@ -20,28 +22,36 @@ from .. import io
 from ..errors import VibError
 from ..model import LabelField
 from .controls import button, row, text_label
-from .layers import PASSING, to_labels
+from .layers import KEY, PASSING, to_labels
 
 
 class LayerChoice(QComboBox):
-    """Follows the viewer's layers of one kind. `otherwise` is a last entry, which stands for none.
+    """Lists the viewer's layers of one kind. `otherwise` is a last entry, which stands for none.
 
-    With `by_choice`, that entry stays until she chooses a layer.
+    It takes the layer that she selects or opens, unless it goes `by_choice`: then that entry, or else the
+    first layer, stays until she chooses here.
     """
+
+    changed = Signal()
 
     def __init__(self, viewer: Any, kind: Any, otherwise: str = "", *, by_choice: bool = False) -> None:
         super().__init__()
         self._viewer, self._kind, self._otherwise = viewer, kind, otherwise
         self._field: tuple[Any, LabelField] | None = None
-        self._by_choice = by_choice
+        self._by_choice, self._told = by_choice, ""
         self.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon)
-        for event in (
-            viewer.layers.events.inserted,
-            viewer.layers.events.removed,
-            viewer.layers.events.renamed,
-        ):
+        events = viewer.layers.events
+        for event in (events.inserted, events.removed, events.renamed):
             event.connect(self._list)
+        self.activated.connect(self._chosen)
         self._list()
+        self._seen = ""  # the layer of this kind that was last selected
+        self._opened(viewer.layers.selection.active)
+        if not otherwise or not by_choice:
+            self._follow()
+        if not by_choice:
+            events.inserted.connect(self._inserted)
+            viewer.layers.selection.events.active.connect(self._follow)
 
     @property
     def layer(self) -> Any:
@@ -62,6 +72,54 @@ class LayerChoice(QComboBox):
             self._field = data, to_labels(data, state)
         return self._field[1]
 
+    def go_with(self, image: "LayerChoice") -> None:
+        """From now on, take the labels that are named after the chosen image, if there are any."""
+
+        def follow() -> None:
+            stem = re.sub(r" ch\d+$", "", image.currentText())
+            for name in (f"{image.currentText()} labels", f"{stem} labels", f"{stem}_labels"):
+                self.take(name)
+
+        image.changed.connect(follow)
+        follow()
+
+    def uncover(self) -> None:
+        """Hide the images that lie over the chosen one."""
+        layers = list(self._viewer.layers)
+        if isinstance(self.layer, Image):
+            self.layer.visible = True
+            for other in layers[[one.name for one in layers].index(self.layer.name) + 1 :]:
+                if isinstance(other, Image) and other.blending != "additive" and other.opacity == 1:
+                    other.visible = False
+
+    def _chosen(self) -> None:
+        self.uncover()
+        self._tell()
+
+    def _inserted(self, event: Any) -> None:
+        self._opened(event.value)
+
+    def _opened(self, layer: Any) -> None:
+        """napari selects a file's last channel, but she means its stain."""
+        if layer is not None and "channel" in layer.metadata.get(KEY, {}) and layer.colormap.name != "gray":
+            self._seen = layer.name
+
+    def _follow(self) -> None:
+        layer = self._viewer.layers.selection.active
+        if layer is not None and layer.name != self._seen and self.findText(layer.name) >= 0:
+            self._seen = layer.name
+            self.take(layer.name)
+
+    def take(self, name: str) -> None:
+        if self.itemData(index := self.findText(name)):
+            self.setCurrentIndex(index)
+            self._tell()
+
+    def _tell(self) -> None:
+        if self._told != self.currentText():
+            self._told = self.currentText()
+            self.changed.emit()
+
     def _list(self) -> None:
         chosen, self._field = self.currentText() if self.currentData() or self._by_choice else "", None
         self.clear()
@@ -69,9 +127,9 @@ class LayerChoice(QComboBox):
             if isinstance(layer, self._kind) and not PASSING.keys() & layer.metadata.keys():
                 self.addItem(layer.name, True)
         self.addItems([self._otherwise] * bool(self._otherwise))
-        self.setCurrentIndex(
-            self.findText(chosen) if self.findText(chosen) >= 0 else (self.count() - 1) * self._by_choice
-        )
+        fallback = self.count() - 1 if self._by_choice and self._otherwise else 0
+        self.setCurrentIndex(self.findText(chosen) if self.findText(chosen) >= 0 else fallback)
+        self._tell()
 
 
 def chosen_stacks(parent: QWidget | None, path: Path) -> list[Path]:

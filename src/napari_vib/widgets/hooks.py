@@ -34,6 +34,7 @@ from .layers import (
     to_stack,
 )
 
+_COVERING = {"blending": "translucent_no_depth"}  # or two grey images would add up to white
 _OPENED_AT_ONCE = 2**30  # bytes; of a larger file with several stacks, she is asked which
 
 
@@ -57,7 +58,7 @@ def _read(name: str) -> list[LayerData]:
     if io.is_plain_movie(path, header := io.describe(path)):
         frames = io.read_movie(path).data[0][:, np.newaxis]
         _, options, kind = image_layer(Stack(frames[0], header.grid), io.stem(path))
-        return [over_time([(frame, options, kind) for frame in frames])]
+        return [over_time([(frame, options | _COVERING, kind) for frame in frames])]
     stacks = io.stacks_in(path)
     if (odd := [own for own in stacks if io.describe(own).obstacle]) and len(odd) < len(stacks):
         show_warning(f"Left out of {path.name}, as no stacks: " + "; ".join(stacks.pop(own) for own in odd))
@@ -73,7 +74,9 @@ def _layers(path: Path) -> list[LayerData]:
     if header.channels == 3 and io.file_of(path).suffix.lower() in (".png", ".jpg", ".jpeg"):
         return [colour_layer(io.read_stack(path), io.stem(path))]
     if not io.holds_labels(path):
-        return channel_layers(io.read_stack(path), io.stem(path), header.stain or 1)
+        layers = channel_layers(io.read_stack(path), io.stem(path), header.stain or 1)
+        layers[0][1].update(_COVERING)
+        return layers
     seen = digest(path) if io.can_replace(path) else None
     try:
         layer = labels_layer(io.read_labels(path), io.stem(path))

@@ -4,7 +4,7 @@ from functools import cache
 
 from napari.utils.theme import get_theme
 from qtpy.QtCore import QByteArray, Qt
-from qtpy.QtGui import QIcon, QPainter, QPixmap
+from qtpy.QtGui import QColor, QIcon, QPainter, QPixmap
 from qtpy.QtSvg import QSvgRenderer
 
 # On a square of 20 × 20.
@@ -39,6 +39,16 @@ def icon(name: str, color: str) -> QIcon:
     picture.fill(Qt.GlobalColor.transparent)
     with QPainter(picture) as painter:
         QSvgRenderer(QByteArray(svg.encode())).render(painter)
+    return _untinted(picture)
+
+
+def swatch(color: str) -> QIcon:
+    picture = QPixmap(14, 14)
+    picture.fill(QColor(color))
+    return _untinted(picture)
+
+
+def _untinted(picture: QPixmap) -> QIcon:
     made = QIcon(picture)
     made.addPixmap(picture, QIcon.Mode.Selected)  # Qt would tint it into the highlight
     return made

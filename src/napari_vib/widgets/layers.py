@@ -3,7 +3,7 @@
 A turned grid is shown in its own axes. The layer's metadata keep what napari has no place for.
 """
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Generator, Mapping, Sequence
 from itertools import cycle
 from typing import Any
 
@@ -18,6 +18,7 @@ from ..numerics.census import census
 LayerData = tuple[np.ndarray, dict[str, Any], str]
 KEY = "napari-vib"
 PASSING = {"napari-vib preview": True}  # the metadata of a layer that is not offered as an input
+RING = {"face_color": "transparent", "border_color": "yellow"}  # of points
 _SIGNAL_COLORS = ("green", "magenta", "cyan", "yellow", "red", "blue")
 
 
@@ -92,12 +93,22 @@ def labels_layer(labels: LabelField, name: str, **options: Any) -> LayerData:
 
 def points_layer(marks: Mapping[str, np.ndarray], name: str) -> LayerData:
     points = np.array(list(marks.values()))
-    look = {
-        "size": np.ptp(points, axis=0).max() / 50 or 1,
-        "out_of_slice_display": True,
-        "units": ("µm",) * 3,
-    }
+    look = {"size": np.ptp(points, axis=0).max() / 50 or 1, "units": ("µm",) * 3}
     return points, look | {"name": name, "features": {"name": list(marks)}}, "points"
+
+
+def flat(placed: Mapping[str, Any]) -> dict[str, Any]:
+    """The placement of a 2D layer, which shows on every slice of one with this placement or state."""
+    return {key: placed[key][-2:] for key in ("scale", "translate", "units")}
+
+
+def stays_put(event: Any) -> Generator[None, None, bool]:
+    """Within a mouse callback: waits for the release, and tells a click from a drag."""
+    pressed = np.array(event.pos)
+    yield
+    while event.type == "mouse_move":
+        yield
+    return bool(np.abs(event.pos - pressed).max() < 4)
 
 
 def over_time(frames: Sequence[LayerData]) -> LayerData:
@@ -135,12 +146,12 @@ def grid_of(shape: tuple[int, ...], state: dict[str, Any]) -> Grid:
     if len(shape) not in (2, 3) or state.get("rgb") or state.get("multiscale"):
         raise VibError(f"'{state['name']}' is no plain 2D or 3D layer. Split it into single channels first.")
     sizes = np.array([_micrometres(unit) for unit in state.get("units") or [None] * len(shape)])
-    flat = 3 - len(shape)
+    lacking = 3 - len(shape)
     scale, translate = (
-        (1,) * flat + tuple(state["scale"] * sizes),
-        (0,) * flat + tuple(state["translate"] * sizes),
+        (1,) * lacking + tuple(state["scale"] * sizes),
+        (0,) * lacking + tuple(state["translate"] * sizes),
     )
-    shape = (1,) * flat + shape
+    shape = (1,) * lacking + shape
     if known := state.get("metadata", {}).get(KEY):
         grid, was = known["grid"], placement(known["grid"])
         if grid.shape == shape and np.allclose([scale, translate], [was["scale"], was["translate"]]):

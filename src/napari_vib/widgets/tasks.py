@@ -140,7 +140,7 @@ class ProgressRow(QWidget):
         super().__init__()
         self._activity, self._label, self._bar = activity, QElidingLabel(), QProgressBar()
         self._label.setTextFormat(Qt.TextFormat.PlainText)
-        self._worker, self._delay = worker, delay
+        self._worker, self._delay, self._began = worker, delay, 0.0
         self._later = single_shot(self, lambda: self.setVisible(worker.busy))
         self._later.setObjectName("")
         self.cancel = QPushButton("Cancel")
@@ -158,6 +158,7 @@ class ProgressRow(QWidget):
 
     def _begin(self, busy: bool) -> None:
         self._bar.reset()
+        self._began = time.monotonic()
         self._show(0, "")
         if self._worker.cancelled and not busy:
             # It stays a moment, or a second click on Cancel would hit whatever moves into its place.
@@ -169,5 +170,9 @@ class ProgressRow(QWidget):
             self.setVisible(busy)
 
     def _show(self, fraction: float, activity: str) -> None:
-        self._label.setText(f"{activity or self._activity}…")
+        spent = time.monotonic() - self._began
+        minutes = spent * (1 - fraction) / fraction / 60 if spent > 15 and fraction > 0.02 else 0
+        self._label.setText(
+            f"{activity or self._activity}…" + f" about {minutes:.0f} min left" * (minutes > 1)
+        )
         self._bar.setValue(max(self._bar.value(), round(100 * fraction)))

@@ -10,7 +10,7 @@ _MOST_CLUSTERED = 100_000  # voxels
 
 def performance_index(result: LabelField, test: LabelField) -> dict[str, float]:
     """For each class of the test labels: (right − wrong) / all of its voxels there, from −1 to 1."""
-    data, found = test.fitted_to(result.grid, result.name).data, {}
+    data, found = test.fitted_to(result.grid, "the labelled image").data, {}
     by_name = any(one.named for one in result.neuropils)
     for one in test.neuropils:
         own = (

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from difflib import get_close_matches
 from pathlib import Path
 
 from ...errors import VibError
@@ -55,8 +56,11 @@ def fold(labels: LabelField, ontology: PathLike, regions: Sequence[str] = MAIN_R
             own for own, row in rows.items() if region == row.get("acronym")
         )  # acronyms may differ in case alone
         if (own := next(exact, next(named, None))) is None:
+            like = get_close_matches(region, [row["name"] for row in rows.values()], 3, 0.5)
             raise VibError(
-                f"{path} has no region '{region}'. Give the names or acronyms of the main regions."
+                f"{path} has no region '{region}'. Give the names or acronyms of the main regions"
+                + f", such as {' or '.join(map(repr, like))}" * bool(like)
+                + "."
             )
         chosen[own], color = value, re.fullmatch("#?([0-9a-fA-F]{6})", rows[own].get("color", ""))
         neuropils.append(Neuropil(value, rows[own]["name"], f"#{color[1]}" if color else ""))

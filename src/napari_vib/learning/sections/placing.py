@@ -33,7 +33,7 @@ class Placement(NamedTuple):
 
     def in_words(self) -> str:
         tilt = f"{self.tilt[0]:.0f}° along y and {self.tilt[1]:.0f}° along x"
-        return f"Slice {self.slice:.1f}, tilted by {tilt}; fit {self.fit:.2f}."
+        return f"Slice {self.slice:.1f}, tilted by {tilt}; it fits with {self.fit:.2f} of 1."
 
 
 def place_section(section: Stack, atlas: Stack, labels: LabelField) -> Placement:

@@ -17,14 +17,15 @@ from .network import LONGEST_SIDE, Network, UNet, device
 Example = tuple[Stack, LabelField]
 MOST_CLASSES = 64
 _BATCH, _RATE = 4, 4e-3
-_STEPS, _TUNING_STEPS = 2400, 300  # unless the epochs are given
+_STEPS, _STEPS_PER_SLICE, _FEWEST_STEPS = 2400, 150, 300  # unless the epochs are given
 
 
 def train(examples: Sequence[Example], *, epochs: int | None = None, start: Network | None = None) -> Network:
     random = torch.Generator().manual_seed(0)
     network = replace(start, layers=copy.deepcopy(start.layers)) if start else _untrained(examples)
     images, targets = _slices(network, examples)
-    steps = epochs * -(-len(images) // _BATCH) if epochs else _TUNING_STEPS if start else _STEPS
+    enough = _FEWEST_STEPS if start else min(max(_FEWEST_STEPS, _STEPS_PER_SLICE * len(images)), _STEPS)
+    steps = epochs * -(-len(images) // _BATCH) if epochs else enough
     layers = network.layers.to(device(), memory_format=torch.channels_last).train()  # type: ignore[call-overload]
     optimiser = torch.optim.AdamW(layers.parameters(), weight_decay=0.05, fused=device().type != "mps")
     schedule = torch.optim.lr_scheduler.OneCycleLR(

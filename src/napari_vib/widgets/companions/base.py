@@ -2,13 +2,16 @@
 
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
+from datetime import datetime
 from functools import partial
 from pathlib import Path
 from typing import Any
 
+import platformdirs
 from qtpy.QtWidgets import QFileDialog, QFormLayout, QPushButton, QSizePolicy, QVBoxLayout, QWidget
 
 from ...errors import VibError
+from ...io.files import file_name
 from ...learning.results import Prediction
 from ...numerics.census import census
 from ..controls import MUTED, Message, form, menu_button
@@ -19,7 +22,7 @@ _QUICK = ("Learning", "Tracing")  # work that anything may interrupt
 
 
 class Companion(QWidget):
-    """Its `rows` at the top, what `finish` is given below them, then the message and the progress."""
+    """Its `rows` at the top, and what `finish` is given below them, with the message and the progress."""
 
     def __init__(self, viewer: Any) -> None:
         super().__init__()
@@ -34,10 +37,13 @@ class Companion(QWidget):
     def finish(self, *parts: QWidget, stretch: QWidget | None = None) -> None:
         layout = QVBoxLayout(self)
         layout.setSpacing(5)
-        for part in (self._top, *parts, self.message):
+        # Where a part stretches, what comes and goes lies next to it, so that no button moves.
+        at = 2 + parts.index(stretch) if stretch else 1 + len(parts)
+        for part in (self._top, *parts):
             layout.addWidget(part, int(part is stretch))
+        layout.insertWidget(at, self.message)
+        layout.insertWidget(at + 1, ProgressRow(self.worker, delay=400))
         layout.addStretch(0)
-        layout.addWidget(ProgressRow(self.worker, delay=400))
 
     def tell(self, text: str) -> None:
         self.message.say(text, MUTED)
@@ -78,19 +84,15 @@ class Companion(QWidget):
 
     def show_prediction(self, found: Prediction, name: str) -> None:
         data, options, kind = map_layer(found.doubt, f"{name} doubt", "inferno", (0, 255), visible=False)
-        self.show_layer("doubt", (data, options | {"metadata": PASSING}, kind))
+        self.show_layer("doubt", (data, options | {"metadata": PASSING, "blending": "translucent"}, kind))
         self.show_layer(f"labels of {name}", labels_layer(found.labels, f"{name} labels", opacity=0.4))
         self.tell(f"Done. The Auto-segment dock reviews the {len(found.labels.review)} most doubtful places.")
 
-    def label_a_folder(self, work: Callable[[Path, Path], list[Path]]) -> None:
+    def label_a_folder(self, work: Callable[[Path, Path], str]) -> None:
         if (source := self.ask_for_folder("The folder with the images")) and (
             folder := self.ask_for_folder("A folder for their labels")
         ):
-            self.worker.start(
-                partial(work, source, folder),
-                lambda files: self.tell(f"Labelled {len(files)} images."),
-                "Labelling",
-            )
+            self.worker.start(partial(work, source, folder), self.tell, "Labelling")
 
     def menu_of(self, actions: Mapping[str, Callable[[], object]], title: str = "Other") -> QPushButton:
         return menu_button(title, {text: self.action(act) for text, act in actions.items()})
@@ -108,6 +110,13 @@ class Companion(QWidget):
             extents == census(old.data) and old.metadata[KEY]["neuropils"] is self._lists[role]
         ):
             self.viewer.layers.remove(old)
+
+    @staticmethod
+    def autosaves(kind: str) -> Path:
+        return platformdirs.user_data_path("napari-vib", False) / kind
+
+    def new_autosave(self, kind: str, name: str, ending: str) -> Path:
+        return self.autosaves(kind) / f"{datetime.now():%Y-%m-%d %H.%M.%S} {file_name(name)}{ending}"
 
     def ask_to_open(self, title: str, kinds: str, folder: Path | str = "") -> Path | None:
         name = QFileDialog.getOpenFileName(self, title, str(folder), kinds)[0]

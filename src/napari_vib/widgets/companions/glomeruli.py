@@ -1,14 +1,15 @@
 """The dock that maps and names the glomeruli of a calcium movie."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from functools import partial
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 from napari.layers import Image
+from qtpy.QtCore import Qt
 from qtpy.QtGui import QColor
-from qtpy.QtWidgets import QComboBox, QSpinBox
+from qtpy.QtWidgets import QComboBox, QLabel, QSpinBox
 
 from ... import io
 from ...errors import VibError
@@ -22,6 +23,7 @@ from ...glomeruli import (
     outputs,
     seen_from,
 )
+from ...glomeruli.animal import Animal
 from ...glomeruli.graphs import SIDES
 from ...glomeruli.naming import UNNAMED
 from ...model import LabelField, Stack
@@ -35,23 +37,23 @@ from ..controls import (
     Fold,
     Listing,
     button,
+    confirmed,
     row,
     show_picture,
     show_zero_as,
 )
 from ..forms import Suggested
-from ..layers import colormap_of, features_of, grid_of
+from ..layers import PASSING, colormap_of, features_of, flat, grid_of, stays_put
 from .base import Companion
 
 _CLOSE = 3  # a runner-up that costs less than this more deserves a look
+_HEAT_MAP = "ΔF/F"
 
 
 class GlomeruliDock(Companion):
     def __init__(self, napari_viewer: Any) -> None:
         super().__init__(napari_viewer)
-        self.found: Glomeruli | None = None
-        self.naming: Naming | None = None
-        self._pins: dict[int, str] = {}
+        self._found: dict[object, Animal] = {}  # by the movie's layer
         self._value, self._names = 0, list[str]()
         self.movie, self.atlas, self.side = (
             LayerChoice(napari_viewer, Image),
@@ -70,6 +72,7 @@ class GlomeruliDock(Companion):
         self.pin = button(
             "Pin", self.action(self._pin), "Fix this name for the chosen glomerulus, and solve again"
         )
+        self.remove = button("Remove", self.action(self._remove), "The chosen spot is no glomerulus")
         self.rows.addRow("Movie", self.movie)
         self.rows.addRow("Atlas", row(self.atlas, self.side, stretch=self.atlas))
         for title, control in (
@@ -92,27 +95,32 @@ class GlomeruliDock(Companion):
         self.other = self.menu_of(others)
         self.finish(
             self.listing,
-            row(self.choice, self.pin, stretch=self.choice),
+            row(self.choice, self.pin, self.remove, stretch=self.choice),
             row(self.heat_map, self.save, self.other),
             stretch=self.listing,
         )
         for picker in (self.atlas, self.scores):
             picker.chosen.connect(picker.show_path)
         for signal in (self.atlas.chosen, self.side.currentIndexChanged):
-            signal.connect(self.action(self._free))
+            signal.connect(self._atlas_changed)
         self.scores.chosen.connect(self.action(self._solve))
         self.listing.picked.connect(self._choose)
+        # Later, since the viewer's list of layers is still changing.
+        self.movie.changed.connect(self._renew, Qt.ConnectionType.QueuedConnection)
+        napari_viewer.mouse_drag_callbacks.append(self._clicked)
         self._refresh()
 
+    @property
+    def animal(self) -> Animal | None:
+        """The chosen movie's, once its glomeruli are found."""
+        return self._found.get(getattr(self.movie.layer, "unique_id", None))
+
     def _find(self) -> None:
-        data, state = self.movie.content()
+        (data, state), key, before = self.movie.content(), self.movie.layer.unique_id, self.animal
         if data.ndim < 3 or state["rgb"] or state["multiscale"]:
             raise VibError(f"'{state['name']}' is no movie. Choose a layer with a slider for the frames.")
-        self._placement = flat = {key: state[key][-2:] for key in ("scale", "translate", "units")}
-        grid, options = (
-            grid_of(data.shape[-2:], flat | {"name": state["name"]}),
-            {"diameter": self.diameter.value() or None, "baseline": self.baseline.value() or None},
-        )
+        grid = grid_of(data.shape[-2:], flat(state) | {"name": state["name"]})
+        options = {"diameter": self.diameter.value() or None, "baseline": self.baseline.value() or None}
 
         def find() -> Glomeruli:
             frames = np.reshape(data, (len(data), -1, *data.shape[-2:])).mean(axis=1, dtype=np.float32)
@@ -121,15 +129,30 @@ class GlomeruliDock(Companion):
             )
 
         def done(found: Glomeruli) -> None:
-            self.found = found
-            self.action(self._free)()
+            self._found[key] = before.mapped_as(found) if before else Animal(found)
+            self._renew()
 
         self.worker.start(find, done, "Finding")
 
+    def _remove(self) -> None:
+        if animal := self.animal:
+            self._found[self.movie.layer.unique_id] = animal.mapped_as(animal.found.without(self._value))
+            self._renew()
+
+    def _atlas_changed(self) -> None:
+        for animal in self._found.values():
+            animal.pins, animal.naming = {}, None
+        self._renew()
+
     def _free(self) -> None:
-        self._pins, self.naming = {}, None
+        if animal := self.animal:
+            animal.pins = {}
+            self._solve()
+
+    def _renew(self) -> None:
         self._refresh()
-        self._solve()
+        if self.animal and not self.animal.naming:
+            self.action(self._solve)()
 
     def _view_reader(self) -> Callable[[], LabelField]:
         if (path := self.atlas.path) is None:
@@ -138,90 +161,101 @@ class GlomeruliDock(Companion):
         return lambda: seen_from(io.read_labels(path), side)
 
     def _solve(self) -> None:
-        if not (self.found and self.atlas.path):
+        if not ((animal := self.animal) and self.atlas.path):
             return
-        map, view, pins, scores = self.found.map, self._view_reader(), dict(self._pins), self.scores.path
+        view, pins, scores = self._view_reader(), dict(animal.pins), self.scores.path
 
         def solve() -> tuple[Naming, list[str]]:
-            atlas = view()
-            names = [one.name for one in atlas.neuropils if one.value in census(atlas.data)]
-            return name_glomeruli(
-                map, atlas, pins=pins, scores=Scores.load(scores) if scores else None
-            ), names
+            atlas, matrix = view(), Scores.load(scores) if scores else None
+            seen = census(atlas.data)
+            names = [one.name for one in atlas.neuropils if one.value in seen]
+            return name_glomeruli(animal.found.map, atlas, pins=pins, scores=matrix), names
 
         def done(solved: tuple[Naming, list[str]]) -> None:
-            self.naming, self._names = solved
+            animal.naming, self._names = solved
             self._refresh()
 
         self.worker.start(solve, done, "Naming")
 
-    @property
-    def _map(self) -> LabelField:
-        assert self.found
-        return self.naming.map if self.naming else self.found.map
-
     def _refresh(self) -> None:
+        animal = self.animal
         self.listing.renew(object())
         self._choose(0)
+        for window in self.findChildren(QLabel, _HEAT_MAP):  # its rows have other names now
+            window.close()
         for control in (self.heat_map, self.save):
-            control.setEnabled(self.found is not None)
-        if self.found is None:
+            control.setEnabled(animal is not None)
+        if animal is None:
+            self.drop_layer("map")
+            self.drop_layer("names")
             return
-        labels, extents = self._map, census(self._map.data)
+        labels, extents, placed = animal.map, census(animal.map.data), flat(self.movie.content()[1])
         for one in labels.neuropils:
-            others = self.naming.runners_up.get(one.value, []) if self.naming else []
+            rivals = [] if one.value in animal.pins else animal.runners_up(one.value)
             cells = (
-                ("pinned",)
-                if one.value in self._pins
-                else (others[0][0], f"{others[0][1]:.0f}")
-                if others
-                else ()
+                (rivals[0][0], f"{rivals[0][1]:.1f}") if rivals else ("pinned",) * (one.value in animal.pins)
             )
             item = self.listing.add(one.name, *cells, own=one.value)
-            if others and others[0][1] < _CLOSE:
+            if rivals and rivals[0][1] < _CLOSE:
                 item.setForeground(2, QColor(DOUBTFUL))
         look = {"colormap": colormap_of(labels.neuropils), "features": features_of(labels.neuropils)}
         layer = self.show_layer(
-            "map", (labels.data[0], {"name": "glomeruli", **look, **self._placement}, "labels")
+            "map", (labels.data[0], {"name": "glomeruli", "metadata": PASSING, **look, **placed}, "labels")
         )
         layer.contour, layer.editable = 1, False
         words = {"string": [one.name for one in labels.neuropils], "size": 8, "color": "white"}
-        places = [extents[one.value].centre[1:] for one in labels.neuropils]
-        self.show_layer(
-            "names",
-            (np.array(places), {"name": "names", "size": 0, "text": words, **self._placement}, "points"),
-        )
+        places = np.array([extents[one.value].centre[1:] for one in labels.neuropils])
+        self.show_layer("names", (places, {"name": "names", "size": 0, "text": words, **placed}, "points"))
+
+    def _clicked(self, viewer: Any, event: Any) -> Iterator[None]:
+        layer = self.own_layer("map")
+        value = layer.get_value(event.position, world=True) if layer is not None and self.isVisible() else 0
+        if value and (yield from stays_put(event)):
+            self.listing.setCurrentItem(self.listing.topLevelItem(int(value) - 1))
+            self._choose(int(value))
 
     def _choose(self, value: int) -> None:
-        """Its runners-up are offered first, and it is filled in the map."""
-        self._value = value
-        others = [name for name, _ in self.naming.runners_up.get(value, [])] if self.naming else []
-        own = self._map.neuropils.with_value(value) if self.naming else None
-        first = [own.name] if own and own.name in self._names else []
+        """Its runners-up are offered first, and the others fade in the map."""
+        self._value, animal = value, self.animal
+        own = animal.map.neuropils.with_value(value) if animal else None
         self.choice.clear()
-        self.choice.offer(list(dict.fromkeys([*first, *others, *self._names, UNNAMED])) if own else [])
-        self.pin.setEnabled(own is not None)
-        if self.found and (layer := self.own_layer("map")) is not None:
-            layer.colormap = colormap_of(self._map.neuropils, foremost=[value] * bool(value))
+        if animal and animal.naming and own:
+            first = [own.name] * (own.name in self._names)
+            rivals = (name for name, _ in animal.runners_up(value))
+            self.choice.offer(list(dict.fromkeys([*first, *rivals, *self._names, UNNAMED])))
+        self.pin.setEnabled(self.choice.count() > 0)
+        self.remove.setEnabled(own is not None)
+        if animal and (layer := self.own_layer("map")) is not None:
+            layer.colormap = colormap_of(animal.map.neuropils, foremost=[value] * bool(value))
 
     def _pin(self) -> None:
-        name = self.choice.value
-        self._pins = {value: old for value, old in self._pins.items() if old != name or old == UNNAMED} | {
-            self._value: name
-        }
-        self._solve()
+        if animal := self.animal:
+            animal.pin(self._value, self.choice.value)
+            self._solve()
 
     def _plot(self) -> None:
-        assert self.found
-        draw = partial(outputs.heat_map, self.found.traces, [one.name for one in self._map.neuropils])
-        self.worker.start(draw, partial(show_picture, self, "ΔF/F"), "Drawing")
+        if animal := self.animal:
+            draw = partial(outputs.heat_map, animal.found.traces, [one.name for one in animal.map.neuropils])
+            self.worker.start(
+                draw, lambda png: show_picture(self, _HEAT_MAP, png).setObjectName(_HEAT_MAP), "Drawing"
+            )
 
     def _save(self) -> None:
-        if self.found and (folder := self.ask_for_folder("A folder for this animal's map and traces")):
-            save = partial(outputs.save, folder, self.found, self.naming, self._pins)
-            self.worker.start(
-                save, lambda _: self.tell(f"Saved the map, the traces and the heat map in {folder}.")
-            )
+        animal, movie = self.animal, self.movie.currentText()
+        if not (animal and (folder := self.ask_for_folder(f"A folder for the map and traces of {movie}"))):
+            return
+        outputs.check_folder(folder, animal.pins)
+        question = f"{folder.name} holds a map and traces already. Replace them with those of {movie}?"
+        if folder != animal.folder and (folder / outputs.MAP).exists() and not confirmed(self, question):
+            return
+
+        def done(_: None) -> None:
+            for other in self._found.values():
+                other.folder = None if other.folder == folder else other.folder
+            animal.folder = folder
+            self.tell(f"Saved the map, the traces and the heat map of {movie} in {folder}.")
+
+        self.worker.start(partial(outputs.save, folder, animal.found, animal.naming, animal.pins), done)
 
     def _animals(self) -> list[Path]:
         parent = self.ask_for_folder("The folder that holds each animal's folder")

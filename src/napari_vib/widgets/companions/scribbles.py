@@ -1,12 +1,13 @@
 """The dock that labels an image from a few strokes, and learns again after each."""
 
+from collections.abc import Iterable
 from dataclasses import replace
 from functools import partial
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 from napari.layers import Image, Labels
-from qtpy.QtGui import QColor
 from qtpy.QtWidgets import QCheckBox, QComboBox, QInputDialog, QLineEdit
 
 from ... import io
@@ -15,11 +16,24 @@ from ...learning.folders import label_folder
 from ...learning.scribbles import METHODS, Classifier, Learner, centres, performance_index
 from ...model import LabelField, Neuropil, Neuropils
 from ..choosing import LayerChoice
-from ..controls import MUTED, VOLUMES, Listing, button, row, text_label
-from ..layers import KEY, PASSING, colormap_of, features_of, labels_layer, points_layer, to_labels, to_stack
-from ..tasks import single_shot
+from ..controls import MUTED, VOLUMES, Listing, button, confirmed, row, text_label
+from ..icons import swatch
+from ..layers import (
+    KEY,
+    PASSING,
+    RING,
+    colormap_of,
+    features_of,
+    flat,
+    labels_layer,
+    placement,
+    to_labels,
+    to_stack,
+)
+from ..tasks import Worker, single_shot
 from .base import Companion
 
+_AUTOSAVE_LAG, _MOST_TOLD = 1000, 8  # milliseconds; centres
 _HELP = (
     "Add a class for each thing that you see, the background too. Click a class, and paint a "
     "few strokes in it."
@@ -42,13 +56,19 @@ class ScribblesDock(Companion):
         self._learner: tuple[Any, Learner] | None = None
         self._watched: Any = None
         self._result: LabelField | None = None
-        self._soon = single_shot(self, self._update_soon)
+        self._shows_result, self._autosave = False, Path()
+        self._soon, self._keep_soon = single_shot(self, self._update_soon), single_shot(self, self._keep)
+        self._keeper = Worker(self)
+        self._keeper.failed.connect(self.message.say)
         self.rows.addRow(text_label(_HELP, f"color: {MUTED}"))
         self.rows.addRow("Image", self.image)
         self.rows.addRow("Scribbles", self.scribbles)
         self.rows.addRow(row(self.name, self.add, stretch=self.name))
         others = {
+            "Rename this class…": self._rename,
+            "Remove this class…": self._remove,
             "Save the scribbles…": self._save_scribbles,
+            "Open scribbles, or an autosave…": self._open,
             "Save the model…": self._save_model,
             "Apply a saved model to a folder…": self._apply_model,
             "Find the centres of this class's objects…": self._find_centres,
@@ -60,44 +80,63 @@ class ScribblesDock(Companion):
         )
         self.name.returnPressed.connect(self.add.click)
         self.classes.picked.connect(self._take_brush)
-        self.scribbles.activated.connect(self._watch)
-        for signal in (
-            self.image.activated,
-            self.method.activated,
-            self.live.clicked,
-            napari_viewer.dims.events.point,
-        ):
+        self.scribbles.changed.connect(self._watch)
+        for signal in (self.image.changed, self.method.activated, self.live.clicked):
             signal.connect(self._changed)
+        napari_viewer.dims.events.point.connect(self._moved)
 
     def _add_class(self) -> None:
         if self.scribbles.layer is None:
             grid = to_stack(*self.image.content()).grid
-            data, options, _ = labels_layer(
-                LabelField(np.zeros(grid.shape, np.uint8), grid, Neuropils()), "scribbles"
-            )
-            layer = self.viewer.add_labels(data, **self.in_step(options) | {"opacity": 1})
-            layer.brush_size = max(2, max(grid.shape) // 150)
-            self.scribbles.setCurrentText(layer.name)
-        layer, known = self.scribbles.layer, self._strokes().neuropils
+            self._begin(LabelField(np.zeros(grid.shape, np.uint8), grid, Neuropils()))
+        known = self._strokes().neuropils
         new = Neuropil(known.free_value, self.name.text() or f"class {known.free_value}")
-        listed = layer.metadata.setdefault(KEY, {"grid": self._strokes().grid})["neuropils"] = Neuropils(
-            [*known, new]
-        )
-        layer.colormap, layer.features = colormap_of(listed), features_of(listed)
+        self._set_classes([*known, new])
         self.name.clear()
-        self._watch()
-        self.classes.setCurrentItem(self.classes.topLevelItem(len(listed) - 1))
+        self.classes.setCurrentItem(self.classes.topLevelItem(len(known)))
         self._take_brush(new)
+
+    def _begin(self, strokes: LabelField) -> None:
+        data, options, _ = labels_layer(strokes, "scribbles")
+        layer = self.viewer.add_labels(data, **self.in_step(options) | {"opacity": 1})
+        layer.brush_size = max(2, max(strokes.grid.shape) // 150)
+        self.scribbles.take(layer.name)
+
+    def _set_classes(self, classes: Iterable[Neuropil]) -> None:
+        layer, listed = self.scribbles.layer, Neuropils(classes)
+        layer.metadata.setdefault(KEY, {"grid": self._strokes().grid})["neuropils"] = listed
+        layer.colormap, layer.features = colormap_of(listed), features_of(listed)
+        self._list({})
+        self._painted()
+
+    def _current(self) -> Neuropil:
+        if one := self._strokes().neuropils.with_value(self.scribbles.layer.selected_label):
+            return one
+        raise VibError("No class is chosen. Click one in the list.")
+
+    def _rename(self) -> None:
+        old = self._current()
+        name, agreed = QInputDialog.getText(self, "napari-vib", "The class's name:", text=old.name)
+        if agreed and name:
+            known = self._strokes().neuropils
+            self._set_classes(replace(one, name=name) if one == old else one for one in known)
+
+    def _remove(self) -> None:
+        old, layer = self._current(), self.scribbles.layer
+        if confirmed(self, f"Remove the class '{old.name}' with its strokes?"):
+            layer.data_setitem(np.nonzero(layer.data == old.value), 0)
+            self._set_classes(one for one in self._strokes().neuropils if one != old)
 
     def _strokes(self) -> LabelField:
         return to_labels(*self.scribbles.content())
 
     def _watch(self) -> None:
         if self._watched is not None:
-            self._watched.events.paint.disconnect(self._changed)
+            self._watched.events.paint.disconnect(self._painted)
         self._watched = layer = self.scribbles.layer
         if layer is not None:
-            layer.events.paint.connect(self._changed)
+            layer.events.paint.connect(self._painted)
+            self._autosave = self.new_autosave("scribbles", self.image.currentText(), "_labels.nrrd")
         self._list({})
         self._changed()
 
@@ -105,17 +144,31 @@ class ScribblesDock(Companion):
         self.classes.renew(object())
         self.classes.setColumnHidden(1, not indices)
         for one in self._strokes().neuropils if self.scribbles.layer is not None else ():
-            item = self.classes.add(
-                f"■ {one.name}", f"{indices[one.name]:.2f}" if one.name in indices else "", own=one
-            )
-            item.setForeground(0, QColor(one.color))
+            index = f"{indices[one.name]:.2f}" if one.name in indices else ""
+            self.classes.add(one.name, index, own=one).setIcon(0, swatch(one.color))
 
     def _take_brush(self, one: Neuropil) -> None:
         if (layer := self.scribbles.layer) is not None:
             self.viewer.layers.selection.active = layer
             layer.selected_label, layer.mode = one.value, "paint"
 
+    def _painted(self) -> None:
+        self._keep_soon.start(_AUTOSAVE_LAG)
+        self._changed()
+
+    def _keep(self) -> None:
+        if self._keeper.busy:
+            self._keep_soon.start(_AUTOSAVE_LAG)
+        elif self.scribbles.layer is not None:
+            path, strokes = self._autosave, self.scribbles.content()
+            self._keeper.start(lambda: io.write(path, to_labels(*strokes)))
+
+    def _moved(self) -> None:
+        if not self._shows_result:
+            self._changed()
+
     def _changed(self) -> None:
+        self._shows_result = False
         if self._watched is not None:
             self._soon.start(30)
 
@@ -142,6 +195,7 @@ class ScribblesDock(Companion):
             self.drop_layer("preview")
             return
         learning, layer = self._learning(), self.image.layer
+        placed = flat(self.image.content()[1])
         z = round(layer.world_to_data(self.viewer.dims.point)[0]) if layer.ndim == 3 else 0
 
         def preview() -> Any:
@@ -151,11 +205,7 @@ class ScribblesDock(Companion):
                 return str(error)
             grid = learner.stack.grid
             plane = learner.preview(classifier, min(max(z, 0), grid.shape[0] - 1))
-            return (
-                plane,
-                colormap_of(classifier.classes),
-                {"scale": layer.scale[-2:], "translate": layer.translate[-2:], "units": layer.units[-2:]},
-            )
+            return plane, colormap_of(classifier.classes), placed
 
         self.worker.start(preview, self._show_preview, "Learning")
 
@@ -174,6 +224,8 @@ class ScribblesDock(Companion):
                 **found[2],
             }
             self.show_layer("preview", (found[0], options, "labels"))
+            if (earlier := self.own_layer(f"labels of {self.image.currentText()}")) is not None:
+                earlier.visible = False
 
     def _classify(self) -> None:
         learning, name = self._learning(), self.image.currentText()
@@ -183,9 +235,9 @@ class ScribblesDock(Companion):
             return classifier.classify(learner.stack)
 
         def done(found: Any) -> None:
-            self._result = found.labels
+            self._result, self._shows_result = found.labels, True
             self._soon.stop()
-            self.live.setChecked(False)
+            self._list({})  # the scores were those of the last result
             self.drop_layer("preview")
             self.show_prediction(found, name)
 
@@ -196,6 +248,11 @@ class ScribblesDock(Companion):
         if path := self.ask_to_save("Save the scribbles", "scribbles_labels.nrrd"):
             io.write(path, strokes)
             self.tell(f"Saved {path}.")
+
+    def _open(self) -> None:
+        if path := self.ask_to_open("Scribbles on this image", VOLUMES, self.autosaves("scribbles")):
+            image = to_stack(*self.image.content())
+            self.worker.start(lambda: io.read_labels(path).fitted_to(image.grid, image.name), self._begin)
 
     def _save_model(self) -> None:
         learning = self._learning()
@@ -213,18 +270,22 @@ class ScribblesDock(Companion):
         return self._result
 
     def _find_centres(self) -> None:
-        labels, value = self._labelled(), getattr(self.scribbles.layer, "selected_label", 0)
-        name = (labels.neuropils.with_value(value) or next(iter(labels.neuropils))).name
+        labels, name = self._labelled(), self._current().name
         count, agreed = QInputDialog.getInt(
-            self, "napari-vib", "How many objects of the chosen class are there?", 2, 1, 1000
+            self, "napari-vib", "How many objects has this class?", 2, 1, 1000
         )
 
         def show(points: np.ndarray) -> None:
-            places = labels.grid.in_own_axes().to_world(labels.grid.to_index(points))
+            grid, numbers = labels.grid, [str(number) for number in range(1, count + 1)]
+            look = RING | flat(placement(grid)) | {"size": max(grid.shape) / 30, "border_width": 0.25}
+            look |= {"name": f"centres of {name}", "text": {"string": numbers, "color": "black"}}
             self.show_layer(
-                "centres",
-                points_layer({str(n): place for n, place in enumerate(places, 1)}, f"centres of {name}"),
+                "centres", (grid.to_index(points)[:, 1:], look | {"face_color": "white"}, "points")
             )
+            places = (", ".join(f"{at:.1f}" for at in point[::-1]) for point in points[:_MOST_TOLD])
+            told = "; ".join(f"{number}: {place}" for number, place in zip(numbers, places, strict=False))
+            unit = "µm" if grid.calibrated else "pixels"
+            self.tell(f"Centres as x, y, z in {unit}. {told}" + "; …" * (count > _MOST_TOLD))
 
         if agreed:
             self.worker.start(partial(centres, labels, name, count), show)

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from napari.layers import Image, Labels
-from qtpy.QtWidgets import QCheckBox, QInputDialog, QWidget
+from qtpy.QtWidgets import QCheckBox, QInputDialog, QSpinBox, QWidget
 
 from ... import io
 from ...errors import VibError
@@ -44,7 +44,7 @@ class SectionsDock(Companion):
         )
         self.pixel.setRange(0, 10_000)
         self.pixel.setSuffix(" µm")
-        show_zero_as(self.pixel, "As the file says")
+        show_zero_as(self.pixel, "The file's, if any")
         self.atlas, self.atlas_labels = (
             FilePicker("The atlas's stain", VOLUMES),
             FilePicker("The atlas's labels", VOLUMES),
@@ -55,7 +55,15 @@ class SectionsDock(Companion):
         self.network, self._regions = FilePicker("A trained network", _WEIGHTS), MAIN_REGIONS
         for picker in (self.atlas, self.atlas_labels, self.ontology, self.network):
             picker.chosen.connect(picker.show_path)
+        self.labels.go_with(self.image)
         self.ontology.chosen.connect(self._ask_for_regions)
+        regions = button("Regions…", lambda: self._ask_for_regions(self.ontology.path))
+        regions.setEnabled(False)
+        self.ontology.chosen.connect(lambda path: regions.setEnabled(path is not None))
+        self.epochs = QSpinBox()
+        self.epochs.setRange(0, 10_000)
+        self.epochs.setToolTip("How often it sees each slice. Fewer are quicker.")
+        show_zero_as(self.epochs, "As many as needed")
         self.tune = QCheckBox("Fine-tune the chosen network")
         self.place, self.predict = (
             button("Place the section", self.action(self._place)),
@@ -73,13 +81,14 @@ class SectionsDock(Companion):
                 "Finds where the section was cut, and carries the atlas's labels onto it.",
                 ("Atlas", self.atlas),
                 ("Its labels", self.atlas_labels),
-                ("Ontology", self.ontology),
+                ("Ontology", row(self.ontology, regions, stretch=self.ontology)),
                 (self.place,),
             ),
             "Network": _page(
                 "Learns from every slice that has labels, in a few minutes.",
                 ("Labels", self.labels),
                 ("Network", self.network),
+                ("Epochs", self.epochs),
                 (self.tune,),
                 (self.train,),
                 (row(self.predict, folder),),
@@ -146,7 +155,7 @@ class SectionsDock(Companion):
             self._train(partial(labelled_images, folder, voxel_size=self._size))
 
     def _train(self, examples: Any) -> None:
-        start = self._weights() if self.tune.isChecked() else None
+        start, epochs = self._weights() if self.tune.isChecked() else None, self.epochs.value() or None
         if not (path := self.ask_to_save("Save the new network as", "network.safetensors")):
             return
         io.refuse_overwriting(path, [start])
@@ -156,7 +165,9 @@ class SectionsDock(Companion):
             self.tell(f"Saved {path}.")
 
         self.worker.start(
-            lambda: train_network(*examples(), start=load_network(start) if start else None).save(path),
+            lambda: train_network(
+                *examples(), epochs=epochs, start=load_network(start) if start else None
+            ).save(path),
             done,
             "Training",
         )

@@ -2,18 +2,14 @@
 
 import re
 from collections.abc import Iterator
-from datetime import datetime
 from functools import partial
-from pathlib import Path
 from typing import Any
 
 import numpy as np
-import platformdirs
 from napari.layers import Image, Labels
 
 from ... import io
 from ...errors import VibError
-from ...io.files import file_name
 from ...io.tables import write_table
 from ...model import Neuron
 from ...numerics.resampling import sample
@@ -21,7 +17,7 @@ from ...tracing import Tracer
 from ...tracing.lengths import length_by_neuropil, length_table
 from ..choosing import LayerChoice
 from ..controls import MUTED, Listing, button, row, text_label
-from ..layers import KEY, placement, to_stack
+from ..layers import KEY, RING, placement, stays_put, to_stack
 from .base import Companion
 
 _HELP = (
@@ -42,7 +38,7 @@ class TracerDock(Companion):
     def __init__(self, napari_viewer: Any) -> None:
         super().__init__(napari_viewer)
         self.image, self.labels = (
-            LayerChoice(napari_viewer, Image),
+            LayerChoice(napari_viewer, Image, by_choice=True),  # another brain would end the neuron
             LayerChoice(napari_viewer, Labels, "None"),
         )
         self.trace = button("Trace", self.action(self._arm), "While it is pressed, clicks on the image trace")
@@ -64,7 +60,7 @@ class TracerDock(Companion):
         self.rows.addRow(row(self.trace, self.undo, self.new))
         self.other = self.menu_of(files)
         self.finish(self.lengths, row(self.save, self.other), stretch=self.lengths)
-        self.labels.activated.connect(self.action(self._show))
+        self.labels.changed.connect(self._redraw)
         self.image.activated.connect(self.action(self._arm))
         self.worker.busy_changed.connect(self._next_click)
         napari_viewer.dims.events.ndisplay.connect(self._redraw)
@@ -100,20 +96,14 @@ class TracerDock(Companion):
             [Tracer(to_stack(*self.image.content()), neuron or Neuron())],
         )
         self._brain = _brain_of(self._layer)
-        self._autosave = (
-            _autosaves() / f"{datetime.now():%Y-%m-%d %H.%M.%S} {file_name(self._layer.name)}.swc"
-        )
+        self._autosave = self.new_autosave("traces", self._layer.name, ".swc")
         self._show()
 
     def _clicked(self, viewer: Any, event: Any) -> Iterator[None]:
         if not self.trace.isChecked() or event.button != 1 or self._layer not in viewer.layers:
             return
-        pressed, branch = np.array(event.pos), "Shift" in event.modifiers
-        voxel = self._voxel_under(event)
-        yield
-        while event.type == "mouse_move":
-            yield
-        if voxel is not None and np.abs(event.pos - pressed).max() < 4:
+        voxel, branch = self._voxel_under(event), "Shift" in event.modifiers
+        if (yield from stays_put(event)) and voxel is not None:
             self._clicks.append((self._steps[-1].stack.grid.to_world(voxel), branch))
             self._next_click()
 
@@ -168,12 +158,7 @@ class TracerDock(Companion):
             grid.to_index(neuron.points[-1:]),
         )
         axes = self.viewer.dims.ndisplay  # on a slice, the whole neuron is shown flat
-        ring = {
-            "face_color": "transparent",
-            "border_color": "yellow",
-            "size": 7,
-            "blending": _LINE["blending"],
-        }
+        ring = RING | {"size": 7, "blending": _LINE["blending"]}
         for role, data, options, kind in (
             ("neuron", vectors, _LINE, "vectors"),
             ("last point", tip, ring, "points"),
@@ -223,13 +208,9 @@ class TracerDock(Companion):
             self.tell(f"Saved {path}.")
 
     def _open(self) -> None:
-        if path := self.ask_to_open("A neuron of this stack", _SWC, _autosaves()):
+        if path := self.ask_to_open("A neuron of this stack", _SWC, self.autosaves("traces")):
             self._begin(io.read_neuron(path))
 
 
 def _brain_of(layer: Any) -> str:
     return re.sub(r" ch\d+$", "", layer.name)
-
-
-def _autosaves() -> Path:
-    return platformdirs.user_data_path("napari-vib", False) / "traces"

@@ -6,7 +6,7 @@ from html import escape
 from typing import Any
 
 from qtpy.QtCore import QPoint, Qt, Signal
-from qtpy.QtGui import QColor, QIcon, QPixmap
+from qtpy.QtGui import QColor
 from qtpy.QtWidgets import (
     QColorDialog,
     QHeaderView,
@@ -25,7 +25,7 @@ from ...model.matching import counterpart
 from ...model.neuropils import name_key
 from ...model.ready_lists import READY_LISTS
 from ..controls import MUTED, button, row
-from ..icons import icon
+from ..icons import icon, swatch
 from ..tasks import single_shot
 from .bench import Bench
 
@@ -155,10 +155,7 @@ class NeuropilList(QWidget):
 
     def _show(self, neuropil: Neuropil) -> None:
         editor, value, item = self._bench.editor, neuropil.value, self._items[neuropil.value]
-        source, swatch = editor.labels.provenance_of(value).source, QPixmap(14, 14)
-        swatch.fill(QColor(neuropil.color))
-        colored = QIcon(swatch)
-        colored.addPixmap(swatch, QIcon.Mode.Selected)
+        source, colored = editor.labels.provenance_of(value).source, swatch(neuropil.color)
         volume = _volume(editor.counts[value] * editor.grid.voxel_volume, editor.grid.calibrated)
         hidden, locked = value in editor.hidden, value in editor.locked
         item.setIcon(COLOR, colored)

@@ -38,6 +38,7 @@ class StartPanel(QWidget):
         layout.addRow("Image", self.image)
         layout.addRow("Labels", self.labels)
         layout.addRow(self.edit)
+        self.labels.go_with(self.image)
         for choice in (self.image, self.labels):
             choice.currentIndexChanged.connect(self._refresh)
         self._refresh()
@@ -47,6 +48,7 @@ class StartPanel(QWidget):
         self._help.setVisible(not self.edit.isEnabled())
 
     def _edit(self) -> None:
+        self.image.uncover()
         image, layer = self.image.layer, self.labels.layer
         source = layer.source.path if layer else None
         # An autosave of other labels on this image must not be taken for these.

@@ -101,7 +101,8 @@ class ProtocolDock(QWidget):
         self.session.runner.busy_changed.connect(self._running_changed)
         self.session.ran.connect(self._ran)
         self.session.failed.connect(self._tell)
-        self.showcase.loader.failed.connect(self._tell)
+        self.showcase.loader.failed.connect(self._view_failed)
+        self.showcase.loader.busy_changed.connect(self._view_tried)
         self.pages["study"].template_wanted.connect(self._show_template)
         self.pages["label"].edit_wanted.connect(self.wizard.edit)
         self.table.doubleClicked.connect(lambda: self.step == "label" and self.pages["label"].edit.click())
@@ -115,7 +116,7 @@ class ProtocolDock(QWidget):
         self.wizard.opened.connect(self._select)
         self.wizard.ended.connect(self._back_from_editor)
         self.session.told.connect(lambda text: self._tell(text, MUTED))
-        self._news = "", BAD
+        self._news, self._view_fault = ("", BAD), ""
         self._shown: object = None
         self._names: list[str] = []
         self.go_to("study")
@@ -199,6 +200,14 @@ class ProtocolDock(QWidget):
         self._tell()
         self.pages["study"].refresh()
         self._settled.start(150)
+
+    def _view_failed(self, text: str) -> None:
+        self._view_fault = text
+        self._tell(text)
+
+    def _view_tried(self, busy: bool) -> None:
+        if busy and self._view_fault and self._news[0] == self._view_fault:
+            self._tell()
 
     def _running_changed(self, running: bool) -> None:
         self._tell()

@@ -8,7 +8,7 @@ import numpy as np
 from qtpy.QtCore import QObject, Signal
 
 from ...model import Neuropils
-from ..layers import KEY, LayerData
+from ..layers import KEY, RING, LayerData
 from ..tasks import Worker
 
 
@@ -34,9 +34,7 @@ class Showcase(QObject):
 
     def cover(self, layers: list[LayerData]) -> None:
         """Show these images instead, for the time being; none brings the others back."""
-        for layer in self._covers:
-            if layer in self.viewer.layers:
-                self.viewer.layers.remove(layer)
+        self._remove(self._covers)
         if bool(layers) != bool(self._covers):
             for layer in self._layers:
                 layer.visible = not layers
@@ -52,11 +50,7 @@ class Showcase(QObject):
 
     def point_at(self, place: np.ndarray, text: str) -> None:
         first = self._layers[0]
-        ring = {
-            "face_color": "transparent",
-            "border_color": "yellow",
-            "size": np.ptp(first.extent.world, axis=0).max() / 12,
-        }
+        ring = RING | {"size": np.ptp(first.extent.world, axis=0).max() / 12}
         words = {"string": [text], "color": "yellow", "anchor": "upper_left"}
         self._layers.append(self.viewer.add_points([place], name=text, text=words, units=first.units, **ring))
         self.viewer.dims.set_point(self.viewer.dims.ndim - 3, place[0])
@@ -65,12 +59,17 @@ class Showcase(QObject):
         self.loader.cancel()
         self.cleared.emit()
         self.cover([])
-        for layer in self._layers:
-            if layer in self.viewer.layers:
-                self.viewer.layers.remove(layer)
+        self._remove(self._layers)
         self._layers = []
         if self._solid:
             self._solid, self.viewer.dims.ndisplay = False, 2
+
+    def _remove(self, layers: list[Any]) -> None:
+        """Together, since napari collects all garbage after each removal."""
+        if present := [layer for layer in layers if layer in self.viewer.layers]:
+            with self.viewer.layers.batched_update():
+                for layer in present:
+                    self.viewer.layers.remove(layer)
 
     def _replace(self, layers: list[LayerData], solid: bool) -> list[Any]:
         viewer = self.viewer

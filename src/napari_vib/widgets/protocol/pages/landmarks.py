@@ -18,12 +18,12 @@ from ....io.address import choosing
 from ....protocol import Brain, Recording, Study
 from ....protocol.steps.prepare import as_it_stands
 from ...controls import LANDMARKS, MUTED, button, row, text_label
-from ...layers import LayerData, image_layer, placement
+from ...layers import RING, LayerData, image_layer, placement, stays_put
 from ..session import Session
 from ..showcase import Showcase
 from .step import Page
 
-_MARKS = {"face_color": "transparent", "border_color": "yellow", "border_width": 0.12, "name": "landmarks"}
+_MARKS = RING | {"border_width": 0.12, "name": "landmarks"}
 
 
 class LandmarkPanel(Page):
@@ -125,11 +125,8 @@ class LandmarkPanel(Page):
         return next((name for name in names if name not in taken), None)
 
     def _pressed(self, layer: Any, event: Any) -> Any:
-        start, voxel = np.array(event.pos), layer.world_to_data(event.position)
-        yield
-        while event.type == "mouse_move":
-            yield
-        if np.abs(event.pos - start).max() < 4 and len(event.dims_displayed) == 2:  # a drag pans
+        voxel = layer.world_to_data(event.position)
+        if (yield from stays_put(event)) and len(event.dims_displayed) == 2:
             self._clicked.emit(tuple(np.round(voxel[::-1], 2).tolist()))
 
     def _set(self, voxel: tuple[float, float, float]) -> None:

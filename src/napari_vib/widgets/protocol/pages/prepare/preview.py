@@ -9,7 +9,7 @@ from qtpy.QtWidgets import QCheckBox
 
 from .....model import Stack
 from .....protocol import Brain, Study
-from ....layers import channel_layers
+from ....layers import PASSING, channel_layers, flat
 from ....tasks import single_shot
 from ...showcase import Showcase
 
@@ -25,7 +25,9 @@ class Preview(QCheckBox):
         self.stack: Stack | None = None
         self._showcase, self._change, self._later = showcase, change, single_shot(self, self._compute)
         self._slice = -1
-        self.toggled.connect(self.renew)
+        self._plane: Stack | None = None  # as last computed, so that comparing is quick
+        self.toggled.connect(self._toggled)
+        showcase.loader.busy_changed.connect(self._show_waiting)
         showcase.cleared.connect(self._forget)
         showcase.viewer.dims.events.point.connect(self._moved)
 
@@ -44,10 +46,25 @@ class Preview(QCheckBox):
         self._showcase.show(load, shown)
 
     def renew(self) -> None:
+        self._plane = None
         self._later.start(200)
 
+    def _toggled(self, ticked: bool) -> None:
+        if not self.stack:
+            return
+        if not ticked:
+            self._showcase.loader.cancel()
+            self._showcase.cover([])
+        elif self._plane and self._slice == self._current():
+            self._show(self._plane)
+        else:
+            self.renew()
+
+    def _show_waiting(self, busy: bool) -> None:
+        self.setText("Computing…" if busy and self.stack and self.isChecked() else "Preview")
+
     def _forget(self) -> None:
-        self.stack = None
+        self.stack = self._plane = None
 
     def _moved(self) -> None:
         if self.stack and self.isChecked() and self._current() != self._slice:
@@ -63,16 +80,13 @@ class Preview(QCheckBox):
         if self.stack and self.isChecked():
             self._slice = self._current()
             self._showcase.loader.start(partial(self._change(), self.stack, self._slice), self._show)
-        elif self.stack:
-            self._showcase.loader.cancel()
-            self._showcase.cover([])
 
     def _show(self, plane: Stack) -> None:
         """As flat layers, which stay while the next slice is computed, in the stack's own contrast."""
-        layers = []
+        self._plane, layers = plane, []
         for (data, options, kind), own in zip(
             channel_layers(plane, "preview", self._stain), self._layers, strict=True
         ):
-            flat = {key: options[key][1:] for key in ("scale", "translate", "units", "axis_labels")}
-            layers.append((data[0], options | flat | {"contrast_limits": own.contrast_limits}, kind))
+            look = {"contrast_limits": own.contrast_limits, "axis_labels": ("y", "x"), "metadata": PASSING}
+            layers.append((data[0], options | flat(options) | look, kind))
         self._showcase.cover(layers)

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 from qtpy.QtCore import QTimer
-from qtpy.QtWidgets import QAbstractSpinBox, QCheckBox, QSizePolicy, QSpinBox, QWidget
+from qtpy.QtWidgets import QAbstractSpinBox, QCheckBox, QLabel, QSizePolicy, QSpinBox, QWidget
 
 from ..... import progress
 from .....model import Stack
@@ -65,10 +65,13 @@ class ReshapePage(_RemakingPage):
             )
         for factor in self.bin.values():
             factor.setRange(1, 16)
-        body = QWidget()
+        self._body = body = QWidget()
         rows = form(body)
         for axis, ends in self.crop.items():
-            rows.addRow(f"Crop {axis}", row(*ends))
+            rows.addRow(f"Crop {axis}", row(ends[0], to := QLabel("to"), ends[1]))
+            to.setSizePolicy(QSizePolicy.Policy.Fixed, QSizePolicy.Policy.Fixed)
+            for end in ends:
+                end.setToolTip("In voxels: the first that is kept, and the first that is not")
         rows.addRow("Bin x, y, z", row(*self.bin.values()))
         rows.addRow("Turn", self.turn)
         rows.addRow("Flip", row(*self.flip.values()))
@@ -87,7 +90,7 @@ class ReshapePage(_RemakingPage):
             tick.clicked.connect(self._edited)
 
     def refresh(self) -> None:
-        self.apply.setEnabled(self.preview.stack is not None)
+        self._body.setEnabled(self.preview.stack is not None)
 
     def present(self, showcase: Showcase, study: Study) -> None:
         if self._brain:
