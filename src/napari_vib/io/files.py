@@ -10,6 +10,7 @@ import shutil
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from functools import lru_cache
 from pathlib import Path
 from typing import Any, BinaryIO
 
@@ -22,6 +23,7 @@ _PAUSES = 0.02, 0.1, 0.3, 0.6, 1, 2  # seconds
 _RESERVED = re.compile(r"(con|prn|aux|nul|com\d|lpt\d)(\..*)?", re.IGNORECASE)  # on Windows
 
 
+@lru_cache(2**14)
 def file_name(name: str) -> str:
     """A name that any system takes and that leads out of no folder. Different names stay different."""
     safe = re.sub(r"[^\w .+-]|^[ .]|[ .]$", "_", name)[:48]

@@ -29,10 +29,8 @@ class Digests:
     def of(self, path: Path) -> str:
         """With which of its stacks is meant."""
         if path not in self._seen:
-            whole = (
-                "".join(map(self._of_file, self._files_of(io.file_of(path))))
-                + path.name[len(io.file_of(path).name) :]
-            )
+            file = io.file_of(path)
+            whole = "".join(map(self._of_file, self._files_of(file))) + path.name[len(file.name) :]
             self._seen[path] = whole if len(whole) <= 64 else hashlib.sha256(whole.encode()).hexdigest()[:32]
         return self._seen[path]
 

@@ -4,11 +4,16 @@ import os
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache
 from pathlib import Path
 
 from ..errors import VibError
 from ..io.files import file_name
+
+
+@lru_cache(2**14)  # a plan asks for each many times, and pathlib is slow
+def _volume(folder: Path, kind: str, brain: str) -> Path:
+    return folder / f"{kind}/{file_name(brain)}.nrrd"
 
 
 @dataclass(frozen=True)
@@ -49,7 +54,7 @@ class Layout:
 
     def own_labels(self, brain: str) -> Path:
         """The user's work. No step ever replaces it."""
-        return self.folder / "labels" / f"{file_name(brain)}.nrrd"
+        return _volume(self.folder, "labels", brain)
 
     def template_labels(self, stem: str) -> Path:
         """The user's changes to the labels of a template that is none of the brains."""
@@ -60,24 +65,24 @@ class Layout:
 
     def mask(self, brain: str) -> Path:
         """What the scissors have cut away."""
-        return self.folder / "masks" / f"{file_name(brain)}.nrrd"
+        return _volume(self.folder, "masks", brain)
 
     def stack(self, brain: str) -> Path:
         """One that was reshaped or stitched here. It is an input, which no step ever replaces."""
-        return self.folder / "stacks" / f"{file_name(brain)}.nrrd"
+        return _volume(self.folder, "stacks", brain)
 
     @cached_property
     def results(self) -> Path:
         return self.folder / "results"
 
     def prepared(self, brain: str) -> Path:
-        return self.results / "prepared" / f"{file_name(brain)}.nrrd"
+        return _volume(self.results, "prepared", brain)
 
     def automatic_labels(self, brain: str) -> Path:
-        return self.results / "labels" / f"{file_name(brain)}.nrrd"
+        return _volume(self.results, "labels", brain)
 
     def doubt(self, brain: str) -> Path:
-        return self.results / "doubt" / f"{file_name(brain)}.nrrd"
+        return _volume(self.results, "doubt", brain)
 
     @property
     def standards(self) -> Path:

@@ -5,6 +5,7 @@ import json
 import re
 from collections.abc import Iterable
 from contextlib import suppress
+from functools import cached_property
 from itertools import takewhile
 from pathlib import Path
 from typing import Any
@@ -33,6 +34,11 @@ class Record(BaseModel):
     files: dict[str, str] = {}
     notes: dict[str, Any] = {}
     failure: Failure | None = None
+
+    @cached_property
+    def digest(self) -> str:
+        """With its basis: a stack's signal can change while its transform stays the same."""
+        return hashlib.sha256(self.model_dump_json(include={"basis", "files"}).encode()).hexdigest()[:32]
 
 
 class Ledger:
@@ -176,11 +182,9 @@ class Ledger:
         return json.loads(json.dumps(basis))
 
     def _outcome(self, job: Job, with_reason: bool) -> object:
-        """With its basis: a stack's signal can change while its transform stays the same."""
-        record, state = self._load(job.key), self.state(job)
-        if state.stage != Stage.DONE:
-            return state.reason if with_reason else state.stage
-        return hashlib.sha256(record.model_dump_json(include={"basis", "files"}).encode()).hexdigest()[:32]
+        if (state := self.state(job)).stage == Stage.DONE:
+            return self._load(job.key).digest
+        return state.reason if with_reason else state.stage
 
     def _inputs_held(self, job: Job, basis: dict[str, Any]) -> bool:
         """Or else it may have read other content than its basis says, and she may bring that back."""

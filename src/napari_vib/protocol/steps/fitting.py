@@ -31,7 +31,7 @@ class Registration:
     def title(self) -> str:
         return self.method + f" on {self.other}" * bool(self.other)
 
-    @property
+    @cached_property
     def key(self) -> str:
         return self.method + f"-on-{file_name(self.other)}" * bool(self.other)
 
