@@ -5,7 +5,7 @@ import numpy as np
 from ...analysis.average import bright_level
 from ...model import Stack
 from ...numerics.filters import bin_mean, smooth
-from ...numerics.resampling import Lattice, resample
+from ...numerics.jit import in_slabs, kernel
 
 SCALES = (1, 2, 4, 8, 16, 32)  # pixels
 
@@ -55,10 +55,27 @@ class Features:
             if size == 1:
                 part[:] = found
             else:
-                matrix = np.diag([1, 1 / size, 1 / size, 1])
-                matrix[1:3, 3] = (1 / size - 1) / 2
-                resample(found, Lattice.of_matrix(matrix, part.shape), part)
+                in_slabs(_enlarge, part.shape, found, size, part)
         return out
+
+
+@kernel
+def _enlarge(start: int, stop: int, planes: np.ndarray, factor: int, out: np.ndarray) -> None:
+    """Bilinear, undoing a binning. Each row is stretched once, and then only mixed with the next."""
+    _, height, width = planes.shape
+    rows = np.empty((height, out.shape[2]), np.float32)
+    for plane in range(start, stop):
+        for x in range(out.shape[2]):
+            place = min(max((x + 0.5) / factor - 0.5, 0), width - 1)
+            left, right, share = int(place), min(int(place) + 1, width - 1), np.float32(place % 1)
+            for y in range(height):
+                rows[y, x] = planes[plane, y, left] + share * (planes[plane, y, right] - planes[plane, y, left])
+        for y in range(out.shape[1]):
+            place = min(max((y + 0.5) / factor - 0.5, 0), height - 1)
+            above, below, share = rows[int(place)], rows[min(int(place) + 1, height - 1)], np.float32(place % 1)
+            row = out[plane, y]
+            for x in range(len(row)):
+                row[x] = above[x] + share * (below[x] - above[x])
 
 
 def _colours(rgb: np.ndarray) -> np.ndarray:
