@@ -23,7 +23,7 @@ import napari_vib as vib
 class Feature(NamedTuple):
     """`words` follow `napari-vib`.
 
-    `dock` starts the work in a window, and returns the workers to wait for.
+    `dock` works in a window, and yields the workers to wait for after each stage. The last stage is timed.
     """
 
     python: Any
@@ -43,7 +43,7 @@ def step(name):
 
     def press(viewer, dock):
         dock.pages[name].run.click()
-        return [dock.session.runner]
+        yield [dock.session.runner]
 
     return Feature(
         lambda: vib.run(vib.Study.open("study"), only=name), f"run study --only {name}", press, forget
@@ -53,7 +53,7 @@ def step(name):
 def in_the_session(work):
     def start(viewer, dock):
         dock.session.act(work, lambda _: None, "")
-        return [dock.session.runner]
+        yield [dock.session.runner]
 
     return start
 
@@ -95,7 +95,7 @@ def cleaning(words, **recipe):
             with page.clean.form.fields[name].changed.blocked():
                 page.clean.form.fields[name].value = value
         page.clean.preview.setChecked(True)
-        return [dock]
+        yield [dock]
 
     return Feature(
         lambda: vib.write("out.tif", vib.prepare(vib.read("a.tif"), vib.Recipe(**recipe))),
@@ -110,7 +110,92 @@ def classify():
 
 def show_brain(viewer, dock):
     dock.table.selectRow(1)
-    return [dock]
+    yield [dock]
+
+
+def other_dock(viewer, dock, name, *files):
+    from napari_vib.widgets.controls import open_dock
+
+    dock.showcase.clear()
+    viewer.open(list(files), plugin="napari-vib")
+    return open_dock(viewer, name)[1]
+
+
+def auto_segment(viewer, dock):
+    """It also works out the doubt."""
+    auto = other_dock(viewer, dock, "Auto-segment", "template.nrrd", "template_labels.nrrd", "a.tif")
+    auto.atlases.fill_menu()
+    auto.atlases.menu.actions()[1].trigger()
+    auto.start_panel.labels.setCurrentText("New labels")
+    auto.start_panel.edit.click()
+    yield [auto.bench.worker]
+    auto.atlases.run.click()
+    yield [auto.bench.worker]
+    assert auto.bench.editor.data.any()
+
+
+def show_edges(viewer, dock):
+    """Of one slice."""
+    auto = other_dock(viewer, dock, "Auto-segment", "a.tif")
+    auto.start_panel.edit.click()
+    yield [auto.bench.worker]
+    auto.overlays.boxes["Edges"].click()
+    yield [auto.overlays]
+    assert "edges" in viewer.layers
+
+
+def interpolate_all(viewer, dock):
+    from napari_vib.widgets.editor.keys import KEYS
+
+    editor = other_dock(viewer, dock, "Label editor", "a.tif", "sparse_labels.nrrd")
+    editor.start_panel.edit.click()
+    yield [editor.bench.worker]
+    editor.act(KEYS["Shift+I"])
+    yield [editor.bench.worker]
+    assert editor.bench.proposal
+
+
+def label_all_slices(viewer, dock):
+    scribbles = other_dock(viewer, dock, "Learn from scribbles", "a.tif", "strokes_labels.nrrd")
+    scribbles.live.setChecked(False)
+    scribbles.scribbles.take("strokes_labels")
+    yield [scribbles.worker]
+    scribbles.classify.click()
+    yield [scribbles.worker]
+    assert "a ch1 labels" in viewer.layers
+
+
+def preview_turn(viewer, dock):
+    dock.go_to("prepare")
+    (page := dock.pages["prepare"]).switch.go_to("Reshape")
+    yield [dock]
+    page.reshape.turn.setValue(30)
+    yield [dock]
+
+
+def carry(viewer, dock):
+    from qtpy.QtWidgets import QFileDialog
+
+    dock.go_to("register")
+    yield [dock]
+    QFileDialog.getOpenFileName = lambda *_: (str(Path("a.tif").resolve()), "")
+    QFileDialog.getSaveFileName = lambda *_: (str(Path("out.tif").resolve()), "")
+    dock.pages["register"].carry.menu().actions()[0].trigger()
+    assert dock.session.runner.busy
+    yield [dock.session.runner]
+
+
+def meshes():
+    from napari_vib.analysis.meshes import export_meshes
+
+    export_meshes(Path("out.ply"), vib.read("a_labels.nrrd"))
+
+
+def save_meshes(viewer, dock):
+    (layer,) = viewer.open("a_labels.nrrd", plugin="napari-vib")
+    yield []
+    layer.save("out.ply", plugin="napari-vib")
+    yield []
 
 
 TRANSFORM = "study/results/transforms/warp/a.npz"
@@ -124,7 +209,9 @@ FEATURES = {
         in_the_session(export),
         lambda: shutil.rmtree("exported", ignore_errors=True),
     ),
-    "segment": Feature(segment, "segment a.tif --atlas template.nrrd template_labels.nrrd -o out.nrrd"),
+    "segment": Feature(
+        segment, "segment a.tif --atlas template.nrrd template_labels.nrrd -o out.nrrd", auto_segment
+    ),
     "diffusion": Feature(
         diffusion,
         "register a.tif --template template.nrrd --method diffusion --labels a_labels.nrrd "
@@ -133,12 +220,14 @@ FEATURES = {
     "carry a stack": Feature(
         lambda: vib.write("out.tif", vib.apply(vib.read_transform(TRANSFORM), vib.read("a.tif"))),
         f"apply {TRANSFORM} a.tif -o out.tif",
+        carry,
     ),
     "interpolate all": Feature(
         lambda: vib.write("out.nrrd", vib.interpolate(vib.read("sparse_labels.nrrd"))),
         "interpolate sparse_labels.nrrd -o out.nrrd",
+        interpolate_all,
     ),
-    "edges": Feature(lambda: vib.edge_information(stain().data[0]), "edges a.tif -o out.nrrd"),
+    "edges": Feature(lambda: vib.edge_information(stain().data[0]), "edges a.tif -o out.nrrd", show_edges),
     "correct dimming": cleaning("correct a.tif", depth=True),
     **{
         f"denoise, {method}": cleaning(f"denoise a.tif --method {method}", denoise=method)
@@ -148,9 +237,12 @@ FEATURES = {
     "turn by 30°": Feature(
         lambda: vib.write("out.tif", vib.reshape(vib.read("a.tif"), vib.Reshaping(turn=30))),
         "reshape a.tif --turn 30 -o out.tif",
+        preview_turn,
     ),
-    "classify": Feature(classify, "classify a.tif --channel 1 --scribbles strokes_labels.nrrd -o out.nrrd"),
-    "meshes": Feature(None, "convert a_labels.nrrd out.ply"),
+    "classify": Feature(
+        classify, "classify a.tif --channel 1 --scribbles strokes_labels.nrrd -o out.nrrd", label_all_slices
+    ),
+    "meshes": Feature(meshes, "convert a_labels.nrrd out.ply", save_meshes),
 }
 
 
@@ -161,6 +253,7 @@ def measure_here(way, feature):
         feature.python()
         return time.perf_counter() - start, 0
     import napari
+    from qtpy.QtTest import QTest
     from qtpy.QtWidgets import QApplication
 
     def wait(workers):
@@ -177,8 +270,13 @@ def measure_here(way, feature):
     dock.session.open("study")
     wait([dock])
     start = time.perf_counter()
-    stalled = wait(feature.dock(viewer, dock))
-    return time.perf_counter() - start, stalled
+    for workers in feature.dock(viewer, dock):
+        pressed = time.perf_counter() - start
+        stalled = max(pressed, wait(workers))
+        took = time.perf_counter() - start
+        QTest.qWait(300)
+        start = time.perf_counter()
+    return took, stalled
 
 
 def inputs(work, size):
@@ -217,7 +315,11 @@ def timing(size):
             found = {}
             for way in (way for way in ("python", "dock") if getattr(feature, way)):
                 feature.before()
-                output = subprocess.check_output([sys.executable, __file__, way, name], text=True)
+                with tempfile.TemporaryDirectory() as home:  # or the editor would offer its last autosave
+                    words = [sys.executable, __file__, way, name]
+                    output = subprocess.check_output(
+                        words, text=True, env=os.environ | {"XDG_DATA_HOME": home}
+                    )
                 found[way] = json.loads(output.splitlines()[-1])
             feature.before()
             cost, dock = command(*feature.words.split()), found.get("dock")

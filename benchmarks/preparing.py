@@ -1,8 +1,10 @@
 """Stitching, deconvolving and tracing, on R10E08 and on a simulated neurite."""
 
+from itertools import product
+
 import numpy as np
-from harness import command, real_fly, show, timed
-from scipy import ndimage, signal
+from harness import SHARED, command, mouse, real_fly, show, timed
+from scipy import fft, ndimage
 from scipy.spatial import KDTree
 from skimage.restoration import richardson_lucy
 
@@ -29,38 +31,48 @@ def stitching(work, peers):
     show(worst, f"{seconds:.1f} s", f"{cost.seconds:.1f} s, {cost.gigabytes:.1f} GB")
 
 
+def real_stacks():
+    """With about 200 photons in bright voxels. Binning takes most of the fly's own noise out of the truth."""
+    fly, brain = real_fly()[0], vib.read(mouse(1)[0]).data[0]
+    template = vib.read(SHARED / "data" / "jrc2018u" / "template.nrrd").data[0]
+    return {
+        "R10E08, binned": vib.reshape(fly, vib.Reshaping(bin=(2, 4, 4))).data[0],
+        "R10E08, tissue, unbinned": fly.data[0, 60:124, 200:328, 540:668],
+        "JRC2018, tissue": template[60:124, 200:328, 540:668],
+        "mouse 1": brain.clip(0) * (200 / np.quantile(brain, 0.995)),
+    }
+
+
+def best_linear(truth, blurred, psf):
+    """Wiener's filter, told the truth's own spectrum."""
+    spread = np.pad(psf, [(0, more) for more in np.subtract(truth.shape, psf.shape)])
+    transfer = fft.fftn(np.roll(spread, -(np.array(psf.shape) // 2), (0, 1, 2)))
+    power = ndimage.uniform_filter(np.abs(fft.fftn(truth - truth.mean())) ** 2, 5, mode="wrap") / truth.size
+    gain = transfer.conj() * power / (np.abs(transfer) ** 2 * power + blurred.mean())
+    return (fft.ifftn(fft.fftn(blurred - truth.mean()) * gain).real + truth.mean()).clip(0)
+
+
 def deconvolving(work, peers):
-    """The truth is binned, since no method can bring back the recording's own noise."""
-    truth = vib.reshape(real_fly()[0], vib.Reshaping(bin=(2, 4, 4))).data[0].astype(np.float32)
     z, y, x = np.ogrid[-6:7, -4:5, -4:5]
     spots = {"Gaussian": np.exp(-(z**2 / 4 + y**2 + x**2) / 2)}
     spots["hourglass"] = np.exp(-(z**2 / 4 + (y**2 + x**2) / (1 + z**2 / 8)) / 2) / (1 + z**2 / 8)
-    show("blur", "RMS error removed", "time", "scikit-image's", "its time", "ratio")
-    for name, spot in spots.items():
-        psf = (spot / spot.sum()).astype(np.float32)
-        noisy = (
-            np.random.default_rng(0)
-            .poisson(signal.fftconvolve(truth, psf, "same").clip(0))
-            .astype(np.float32)
-        )
-        recipe, (stack, bead) = (
-            vib.Recipe(deconvolve="richardson-lucy"),
-            (vib.Stack(one, vib.Grid(one.shape)) for one in (noisy, psf)),
-        )
+    show("stack", "blur", "RMS error removed", "scikit-image's", "the best linear filter's", "times", "ratio")
+    for (name, recorded), (kind, spot) in product(real_stacks().items(), spots.items()):
+        truth, psf = recorded.astype(np.float32), (spot / spot.sum()).astype(np.float32)
+        blurred = ndimage.convolve(truth, psf, mode="reflect")
+        noisy = np.random.default_rng(0).poisson(blurred).astype(np.float32)
+        recipe = vib.Recipe(deconvolve="richardson-lucy")
+        stack, bead = (vib.Stack(one, vib.Grid(one.shape)) for one in (noisy, psf))
         vib.prepare(stack, recipe, psf=bead, only_slice=0)
-        runs = (
-            timed(vib.prepare, stack, recipe, psf=bead),
-            timed(richardson_lucy, noisy, psf, recipe.iterations, clip=False),
-        )
-        cells = [
-            cell
-            for done, seconds in runs
-            for cell in (
-                f"{1 - np.linalg.norm(np.asarray(done.data) - truth) / np.linalg.norm(noisy - truth):.0%}",
-                f"{seconds:.1f} s",
-            )
-        ]
-        show(name, *cells, f"{runs[1][1] / runs[0][1]:.1f}")
+        ours, seconds = timed(vib.prepare, stack, recipe, psf=bead)
+        theirs, peer = timed(richardson_lucy, noisy, psf, recipe.iterations, clip=False)
+        mirror = [(0, length) for length in truth.shape]
+        linear = best_linear(*(np.pad(one, mirror, "symmetric") for one in (truth, noisy)), psf)
+        # scikit-image takes the stack's surroundings for black, so the rim counts for no one.
+        inner = tuple(slice(far, length - far) for far, length in zip(psf.shape, truth.shape, strict=True))
+        errors = [np.linalg.norm(one[inner] - truth[inner]) for one in (noisy, ours.data[0], theirs, linear)]
+        removed = (f"{1 - error / errors[0]:.1%}" for error in errors[1:])
+        show(name, kind, *removed, f"{seconds:.2f} s, {peer:.2f} s", f"{peer / seconds:.1f}")
 
 
 def deconvolving_full(work, peers):

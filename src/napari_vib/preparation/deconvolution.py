@@ -11,9 +11,11 @@ from .. import progress
 from ..numerics.filters import convolve_axes
 from ..numerics.jit import in_slabs, inline, kernel
 from .blocks import Filter
+from .denoising import noise_level
 
 Blur = Callable[[np.ndarray], np.ndarray]
 _WIENER_BALANCE, _VARIATION_WEIGHT = 0.02, 0.01  # at a smoothing of 1
+_USUAL_NOISE = 0.12
 _TINY = np.float32(1e-12)  # values that sink further would make the processor crawl
 _ONE_LINE_EACH = 0.03  # a point-spread function this close to the product of its profiles is taken as that
 
@@ -26,6 +28,14 @@ def wiener(psf: np.ndarray, smoothing: float) -> Filter:
         ].clip(0)
 
     return Filter(work, _reach(psf))
+
+
+def graininess(image: np.ndarray) -> float:
+    """The tissue's noise, relative to that of about 70 photons a voxel. Smoothing pays in proportion."""
+    planes = image[:: len(image) // 8 + 1]
+    bright = planes[scipy.ndimage.uniform_filter(planes, (1, 5, 5), np.float32) > planes.mean()]
+    level = float(bright.mean()) if bright.size else 0
+    return float(np.clip(noise_level(planes) / level / _USUAL_NOISE, 0.15, 3)) if level > 0 else 1
 
 
 def richardson_lucy(psf: np.ndarray, pixel: np.ndarray, iterations: int, smoothing: float) -> Filter:

@@ -103,7 +103,7 @@ def prepare(
         np.isfinite(plane).all() for one in stack.data for plane in one
     ):
         raise VibError(f"{stack.name} holds values that are no numbers. Replace them with 0 first.")
-    sharpen = _deconvolving(stack, recipe, psf, pixel)
+    blur = _point_spread(stack, recipe, psf)
     brightness = (
         Brightness(stack.channel(stain), recipe.depth, recipe.even) if recipe.depth or recipe.even else None
     )
@@ -111,6 +111,7 @@ def prepare(
 
     def channel(number: int) -> np.ndarray:
         recorded = stack.data[number - 1]
+        sharpen = None if blur is None else _deconvolving(recorded, recipe, blur, pixel)
         denoise = (
             None
             if recipe.denoise == "none"
@@ -132,7 +133,7 @@ def prepare(
     return replace(stack, data=data, grid=grid.sublattice(data.shape[1:], 1, (first, 0, 0)))
 
 
-def _deconvolving(stack: Stack, recipe: Recipe, bead: Stack | None, pixel: np.ndarray) -> Filter | None:
+def _point_spread(stack: Stack, recipe: Recipe, bead: Stack | None) -> np.ndarray | None:
     if recipe.deconvolve == "none":
         return None
     if bead:
@@ -145,9 +146,14 @@ def _deconvolving(stack: Stack, recipe: Recipe, bead: Stack | None, pixel: np.nd
             f"The voxels of {stack.name} are larger than the blur, so there is none to undo. "
             "Check the aperture and the voxel size, or do without deconvolving."
         )
+    return psf
+
+
+def _deconvolving(recorded: np.ndarray, recipe: Recipe, psf: np.ndarray, pixel: np.ndarray) -> Filter:
     if recipe.deconvolve == "wiener":
         return deconvolution.wiener(psf, recipe.smoothing)
-    return deconvolution.richardson_lucy(psf, pixel, recipe.iterations, recipe.smoothing)
+    smoothing = recipe.smoothing * deconvolution.graininess(recorded)
+    return deconvolution.richardson_lucy(psf, pixel, recipe.iterations, smoothing)
 
 
 def _narrowed(image: np.ndarray, recorded: np.dtype) -> np.ndarray:

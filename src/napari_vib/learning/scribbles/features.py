@@ -69,10 +69,16 @@ def _enlarge(start: int, stop: int, planes: np.ndarray, factor: int, out: np.nda
             place = min(max((x + 0.5) / factor - 0.5, 0), width - 1)
             left, right, share = int(place), min(int(place) + 1, width - 1), np.float32(place % 1)
             for y in range(height):
-                rows[y, x] = planes[plane, y, left] + share * (planes[plane, y, right] - planes[plane, y, left])
+                rows[y, x] = planes[plane, y, left] + share * (
+                    planes[plane, y, right] - planes[plane, y, left]
+                )
         for y in range(out.shape[1]):
             place = min(max((y + 0.5) / factor - 0.5, 0), height - 1)
-            above, below, share = rows[int(place)], rows[min(int(place) + 1, height - 1)], np.float32(place % 1)
+            above, below, share = (
+                rows[int(place)],
+                rows[min(int(place) + 1, height - 1)],
+                np.float32(place % 1),
+            )
             row = out[plane, y]
             for x in range(len(row)):
                 row[x] = above[x] + share * (below[x] - above[x])
