@@ -1,3 +1,6 @@
+import subprocess
+import sys
+
 import numpy as np
 import tifffile
 from gestures import drop
@@ -73,3 +76,22 @@ def test_the_dock_asks_which_series_and_what_raw_data_hold(dock, tmp_path, monke
     dock.settle()
     found = {brain.name: brain.grid().shape for brain in dock.session.study.brains}
     assert found == {"two series 2": (6, 8, 8), "scan": (1, 1024, 1024)}
+
+
+def test_the_window_survives_layers_that_go_after_another_was_hidden():
+    """In a process of its own, which napari alone would not survive."""
+    script = """
+import napari, napari_vib.widgets, numpy as np
+from qtpy.QtTest import QTest
+viewer = napari.Viewer()
+images = [viewer.add_image(np.random.default_rng(0).random((frames, 1, 60, 80))) for frames in (6, 9)]
+for _ in range(2):
+    QTest.qWait(300)
+    added = viewer.add_labels(np.eye(60, 80, dtype="u1")), viewer.add_points([[5, 5]])
+    viewer.layers.selection.active = images[1]
+    QTest.qWait(300)
+    images[1].visible = False
+    for layer in added:
+        viewer.layers.remove(layer)
+"""
+    assert subprocess.run([sys.executable, "-c", script]).returncode == 0

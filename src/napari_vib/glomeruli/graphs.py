@@ -66,9 +66,9 @@ class Graph:
         ]
         if not 3 <= len(glomeruli) <= MOST_GLOMERULI:
             raise VibError(
-                f"{labels.name} shows {len(glomeruli)} glomeruli, and naming takes from 3 to "
-                f"{MOST_GLOMERULI}. "
-                "Choose another, or another side."
+                f"Naming takes from 3 to {MOST_GLOMERULI} glomeruli, and {labels.name} shows "
+                f"{len(glomeruli)}. "
+                "Choose a movie with more responses, or another side of the atlas."
             )
         _, height, width = labels.grid.spacing
         places = np.array([extents[one.value].centre for one in glomeruli]) @ (0, 1j * height, width)

@@ -53,6 +53,7 @@ class ScribblesDock(Companion):
         self.classify = button("Label all slices", self.action(self._classify), "Into a new labels layer")
         self.method.addItems(METHODS)
         self.live.setChecked(True)
+        self.classes.setColumnHidden(1, True)
         self._learner: tuple[Any, Learner] | None = None
         self._watched: Any = None
         self._result: LabelField | None = None
