@@ -57,7 +57,10 @@ def _read(name: str) -> list[LayerData]:
         return [layer for own in chosen_stacks(None, path) for layer in _layers(own)] or [(None,)]  # type: ignore[list-item]
     if io.is_plain_movie(path, header := io.describe(path)):
         frames = io.read_movie(path).data[0][:, np.newaxis]
-        _, options, kind = image_layer(Stack(frames[0], header.grid), io.stem(path))
+        dark, bright = np.nanmin(frames[0]).item(), np.nanmax(frames[0]).item()
+        # It has no black background; and it stays grey, so that names can be read on it.
+        limits: dict[str, Any] = {"contrast_limits": (dark, 1.5 * bright - dark / 2)} if bright > dark else {}
+        _, options, kind = image_layer(Stack(frames[0], header.grid), io.stem(path), **limits)
         return [over_time([(frame, options | _COVERING, kind) for frame in frames])]
     stacks = io.stacks_in(path)
     if (odd := [own for own in stacks if io.describe(own).obstacle]) and len(odd) < len(stacks):
