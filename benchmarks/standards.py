@@ -41,8 +41,9 @@ def methods(work, peers):
     status, template = vib.run(study), vib.read_labels(cases[0].template_labels)
     show("method", "point error", "there and back", "fit", "overlap", "all six agree")
     rows = {"template": [template.data > 0, None, vib.read_stack(cases[0].template).data[0]]}
+    by_method = {}
     for method in ("center", "surface", "gray", "affine", "landmark", "diffusion", "warp"):
-        errors, returns = [], []
+        errors, returns = by_method.setdefault(method, []), []
         for case in cases:
             transform, (own, true) = (
                 vib.read_transform(study.layout.transform(case.name, method)),
@@ -62,6 +63,7 @@ def methods(work, peers):
         show(
             method, f"{np.mean(errors):.1f} µm", f"{np.mean(returns):.4f} voxel", *scores, f"{unanimous:.0%}"
         )
+    show("diffusion over center", *np.round(np.divide(by_method["diffusion"], by_method["center"]), 2))
     draw(rows)
 
 

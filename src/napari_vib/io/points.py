@@ -1,8 +1,8 @@
 """Landmarks, tables of points and SWC neurons. They hold x, y, z in micrometres, and keep all else."""
 
-import math
 from collections import Counter
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from xml.etree import ElementTree
 
@@ -14,7 +14,7 @@ from ..model.neuropils import name_key
 from .address import Address, file_of
 from .files import PathLike, read_text, reading, write_text
 from .formats.amira_streams import AmiraFile
-from .tables import Table, read_table, write_table
+from .tables import Table, number_in, read_table, write_table
 
 Move = Callable[[np.ndarray], np.ndarray]
 LANDMARK_SUFFIXES = (".points", ".lmb", ".landmarkascii", ".landmarkbin")
@@ -159,20 +159,10 @@ def _carry_swc(move: Move, source: Path, output: Path) -> None:
 def _points(
     rows: dict[int, list[str]], columns: tuple[int, ...], path: Path, decimal_comma: bool
 ) -> np.ndarray:
-    def number(line: int, cell: str) -> float:
-        try:
-            value = float((cell.replace(",", ".") if decimal_comma else cell).replace("−", "-"))
-        except ValueError:
-            value = math.nan
-        if not math.isfinite(value):
-            raise VibError(
-                f"{path}, line {line}: '{cell}' is no coordinate. Write it like 1234.5, or remove the line."
-            )
-        return value
-
     if not rows:
         raise VibError(f"{path} holds no points. Export it again.")
-    return np.array([[number(line, row[column]) for column in columns] for line, row in rows.items()])
+    number = partial(number_in, path=path, decimal_comma=decimal_comma)
+    return np.array([[number(row[column], line=line) for column in columns] for line, row in rows.items()])
 
 
 def _fill(rows: dict[int, list[str]], columns: tuple[int, ...], points: np.ndarray) -> None:

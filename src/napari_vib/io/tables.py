@@ -62,14 +62,16 @@ def read_table(path: Path, wanted: Mapping[str, Sequence[str]], optional: Sequen
     raise VibError(f"{path} has no row with the headings {', '.join(required)}. Add one above the values.")
 
 
-def number_in(cell: str, path: Path, line: int) -> float:
-    """A small number, with a point or a comma as its decimal mark."""
+def number_in(cell: str, path: Path, line: int, *, decimal_comma: bool = True) -> float:
+    """Without `decimal_comma` a comma is refused, as it may mark thousands."""
     try:
-        if math.isfinite(value := float(cell.replace(",", ".").replace("−", "-"))):
+        if math.isfinite(
+            value := float((cell.replace(",", ".") if decimal_comma else cell).replace("−", "-"))
+        ):
             return value
     except ValueError:
         pass
-    raise VibError(f"{path}, line {line}: '{cell}' is no number. Write it like 0.25, or remove the line.")
+    raise VibError(f"{path}, line {line}: '{cell}' is no number. Write it like 1234.5, or remove the line.")
 
 
 def write_table(path: Path, rows: Iterable[Sequence[object]]) -> None:
