@@ -5,7 +5,7 @@ from skimage.restoration import richardson_lucy
 
 import napari_vib as vib
 from napari_vib.preparation import deconvolution, denoising, point_spread
-from napari_vib.preparation.blocks import in_blocks
+from napari_vib.preparation.blocks import Filter, blocks_of, in_blocks
 
 PIXEL = np.ones(3)
 
@@ -175,3 +175,20 @@ def test_the_median_equals_the_librarys():
     assert np.array_equal(
         done, ndimage.median_filter(image, footprint=ndimage.generate_binary_structure(3, 2))
     )
+
+
+@pytest.mark.parametrize("planes", [slice(None), slice(100, 101)])
+@pytest.mark.parametrize("reach", [(0, 1, 1), (6, 6, 6), (64, 4, 4)])
+def test_blocks_cover_the_planes_once_and_stay_small_with_their_overlap(planes, reach):
+    one, shape = Filter(None, reach), (200, 1024, 1024)
+    sizes = np.array([[at.stop - at.start for at in box] for box in blocks_of(one, shape, planes)])
+    assert sizes.prod(axis=1).sum() == len(range(200)[planes]) * 1024**2
+    assert np.minimum(sizes + 2 * np.array(reach), shape).prod(axis=1).max() <= one.voxels
+
+
+def test_smoothing_follows_the_shot_noise():
+    grains = [
+        deconvolution.graininess(np.random.default_rng(0).poisson(level * (np.indices((8, 80, 80))[2] > 40)))
+        for level in (25, 100)
+    ]
+    assert grains == pytest.approx([0.2 / 0.12, 0.1 / 0.12], 0.15)

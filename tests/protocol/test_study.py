@@ -120,7 +120,10 @@ def test_a_templates_edited_labels_go_to_no_namesake_and_outlast_a_move(study, s
         assert edited.own_labels(edited.template) == other / "template_labels.nrrd"
         protocol.choose_template(edited, stacks / "template.nrrd")
     moved = Study.open(stacks.parent.rename(tmp_path / "moved") / "study")
-    protocol.choose_template(moved, moved.template.stack)
+    first = moved.template.stack
+    for template in (other / "template.nrrd", first):
+        with Study.editing(moved.folder) as moved:
+            protocol.choose_template(moved, template)
     assert moved.own_labels(moved.template).name == edits.name
     protocol.choose_template_labels(moved, other / "template_labels.nrrd")
     assert moved.own_labels(moved.template) == other / "template_labels.nrrd"

@@ -118,7 +118,10 @@ def test_each_movie_keeps_its_own_glomeruli_and_pins(viewer, qtbot, tmp_path, mo
     name = dock.choice.value
     press(dock.pin)
     press(dock.find_them)
-    assert dock.animal.pins == {3: name}
+    for side in ("back", "front"):
+        dock.side.setCurrentText(side)
+    settle()
+    assert dock.animal.fixed == {3: name} and dock.animal.map.neuropils[name].value == 3
     click_row(dock.listing, 0)
     press(dock.remove)
     assert dock.animal.pins == {2: name} and np.array_equal(dock.animal.found.traces, traces[:, 1:])
@@ -133,6 +136,10 @@ def test_each_movie_keeps_its_own_glomeruli_and_pins(viewer, qtbot, tmp_path, mo
     viewer.layers.selection.active = viewer.layers["first"]
     settle()
     assert dock.listing.topLevelItemCount() == count - 1 and dock.animal.pins == {2: name}
+    viewer.window.remove_dock_widget(dock)
+    viewer.layers.selection.active = viewer.layers["second"]
+    settle()
+    assert "glomeruli" in viewer.layers
 
 
 def test_the_choice_of_an_image_follows_what_she_opens_and_selects(viewer, stacks):
@@ -148,3 +155,7 @@ def test_the_choice_of_an_image_follows_what_she_opens_and_selects(viewer, stack
     assert (dock.image.currentText(), dock.labels.currentText()) == ("a ch2", "a labels")
     dock.image.activated.emit(dock.image.currentIndex())
     assert not viewer.layers["b ch1"].visible
+    viewer.layers["a labels"].name = "renamed"
+    assert dock.labels.currentText() == "renamed"
+    viewer.open(str(stacks / "template.nrrd"), plugin="napari-vib")
+    assert dock.image.currentText() == "template" and dock.labels.layer is None

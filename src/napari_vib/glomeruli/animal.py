@@ -12,11 +12,15 @@ from .naming import UNNAMED, Naming
 
 @dataclass(eq=False)
 class Animal:
-    """`pins` are fixed names by value. `folder` is where it was last saved."""
+    """`pins` are her names by value, and `fixed` those that the `naming` holds: all that its atlas shows.
+
+    `folder` is where it was last saved.
+    """
 
     found: Glomeruli
     pins: dict[int, str] = field(default_factory=dict)
     naming: Naming | None = None
+    fixed: dict[int, str] = field(default_factory=dict)
     folder: Path | None = None
 
     @property

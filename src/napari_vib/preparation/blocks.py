@@ -17,7 +17,7 @@ class Filter(NamedTuple):
 
     work: Callable[[np.ndarray], np.ndarray]
     reach: tuple[int, ...]
-    voxels: int = 6_000_000  # of a block
+    voxels: int = 10_000_000  # of a block with its overlap
 
 
 def in_blocks(filter: Filter, image: np.ndarray, planes: slice = slice(None)) -> np.ndarray:
@@ -37,17 +37,20 @@ def in_blocks(filter: Filter, image: np.ndarray, planes: slice = slice(None)) ->
         out[box[0].start - first : box[0].stop - first, *box[1:]] = done[inner]
         progress.report(1)
 
-    progress.two_at_a_time(fill, blocks_of(filter, out.shape, first))
+    progress.two_at_a_time(fill, blocks_of(filter, image.shape, planes))
     return out
 
 
-def blocks_of(filter: Filter, shape: tuple[int, ...], first: int = 0) -> list[Box]:
+def blocks_of(filter: Filter, shape: tuple[int, ...], planes: slice = slice(None)) -> list[Box]:
     """Cut where the overlap costs least, which is seldom along z for a microscope's long blur."""
-    counts, costs = np.ones(3, int), np.add(filter.reach, _LEAST_COST)
-    while (lengths := -(-np.array(shape) // counts)).prod() > filter.voxels:
-        counts[np.argmax((lengths - 1) / costs)] += 1
+    first, last, _ = planes.indices(shape[0])
+    spans, counts, reach = np.array([last - first, *shape[1:]]), np.ones(3, int), np.array(filter.reach)
+    while np.minimum((lengths := -(-spans // counts)) + 2 * reach, shape).prod() > filter.voxels:
+        if (worth := (lengths - 1) / (reach + _LEAST_COST)).max() < 1:  # a block would be nearly all overlap
+            break
+        counts[worth.argmax()] += 1
     pieces = (
-        [slice(*ends) for ends in pairwise(start + length * n // count for n in range(count + 1))]
-        for start, length, count in zip((first, 0, 0), shape, counts.tolist(), strict=True)
+        [slice(*ends) for ends in pairwise(start + span * n // count for n in range(count + 1))]
+        for start, span, count in zip((first, 0, 0), spans.tolist(), counts.tolist(), strict=True)
     )
     return list(product(*pieces))

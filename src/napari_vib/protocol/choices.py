@@ -26,14 +26,13 @@ def choose_template(study: Study, image: PathLike | None) -> None:
     """One of the study's brains keeps its settings and labels. With None, the first brain serves."""
     if image:
         io.refuse_labels(Path(image))
-    labels = labels_beside(absolute(image)) if image and not _is_brain(study, image) else None
-    study.template = _template(study, absolute(image), labels) if image else None
-
-
-def _template(study: Study, stack: Path, labels: Path | None) -> Recording:
-    """One that is chosen again keeps its edited labels."""
-    same = (one.tag for one in study.templates if (one.labels or one.stack) == (labels or stack))
-    return Recording(stack=stack, labels=labels, tag=next(same, None))
+    study.template = (
+        Recording(
+            stack=absolute(image), labels=None if _is_brain(study, image) else labels_beside(absolute(image))
+        )
+        if image
+        else None
+    )
 
 
 def _is_brain(study: Study, stack: PathLike) -> bool:
@@ -45,7 +44,7 @@ def add_template(study: Study, image: PathLike, labels: PathLike | None = None) 
     image = absolute(image)
     io.refuse_labels(image)
     io.describe(image).grid.require_voxel_size(str(image))
-    template = _template(study, image, absolute(labels) if labels else labels_beside(image))
+    template = Recording(stack=image, labels=absolute(labels) if labels else labels_beside(image))
     study.other_templates = [*(one for one in study.other_templates if one.stack != image), template]
 
 
@@ -60,7 +59,7 @@ def labels_beside(image: Path) -> Path | None:
 def choose_standard(study: Study, source: PathLike) -> None:
     """JRC2018, or a BrainGlobe atlas's folder. It is copied into the study, which so needs no cache."""
     image, labels = templates.bring(Path(source), study.layout.standards)
-    study.template = _template(study, image, labels)
+    study.template = Recording(stack=image, labels=labels)
 
 
 def choose_template_labels(study: Study, labels: PathLike | None) -> None:
@@ -68,8 +67,7 @@ def choose_template_labels(study: Study, labels: PathLike | None) -> None:
     if isinstance(reference, Brain):
         choose_labels(study, reference, labels)
     if study.template:
-        chosen = _template(study, study.template.stack, absolute(labels) if labels else None)
-        study.template.labels, study.template.tag = chosen.labels, chosen.tag
+        study.template.labels, study.template.tag = absolute(labels) if labels else None, None
 
 
 def choose_labels(study: Study, brain: Brain, labels: PathLike | None) -> None:

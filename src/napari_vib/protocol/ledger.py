@@ -81,7 +81,7 @@ class Ledger:
             if any(self._failed_for_good(need) for need in job.needs):
                 self._discard(job)
             return False
-        if self._is_cut_off(job):
+        if self._cut_off(job):
             return False
         if self.state(job).stage == Stage.FAILED:
             return not self._failed_for_good(job)
@@ -140,8 +140,8 @@ class Ledger:
         for need in job.needs:
             if self.state(need).stage == Stage.FAILED:
                 return self.state(need)
-        if self._is_cut_off(job):
-            return self.state(job.gathers[0])
+        if absence := self._cut_off(job):
+            return absence
         record = self._load(job.key)
         for path in job.inputs.values():
             if path and path not in self._present:
@@ -196,14 +196,11 @@ class Ledger:
             if path
         )
 
-    def _is_cut_off(self, job: Job) -> bool:
-        """Whether no brain's files can be reached, as without their drive. Its old results then stay."""
-        return bool(
-            job.brain is None
-            and job.gathers
-            and all(self.state(one).reason in self._absences for one in job.gathers)
-            and self._load(job.key).files
-        )
+    def _cut_off(self, job: Job) -> State | None:
+        """The failure, if no brain's files can be reached, as without their drive. Old results then stay."""
+        states = [self.state(one) for one in job.gathers if one.brain and not job.brain]
+        cut_off = states and all(state.reason in self._absences for state in states)
+        return states[0] if cut_off and self._load(job.key).files else None
 
     def _failed_for_good(self, job: Job) -> bool:
         failure = self._load(job.key).failure

@@ -64,10 +64,9 @@ class Recording(Entry):
         return {"voxel_size": self.voxel_size_xyz and self.voxel_size_xyz[::-1], "flip_z": self.flip_z}
 
     @property
-    def edits_tag(self) -> str:
-        """It is saved with the study, since the path that it comes from changes with a move."""
-        path = str(self.labels or self.stack)
-        return hashlib.sha256(path.encode()).hexdigest()[:8] if self.tag is None else self.tag
+    def outlined(self) -> Path:
+        """The file that a template's edited labels stand in for, or were drawn on."""
+        return self.labels or self.stack
 
     def grid(self) -> Grid:
         return io.describe(self.stack, **self.options).grid
@@ -113,6 +112,7 @@ class Study(Entry):
     psf: Path | None = None
     template: Recording | None = None
     other_templates: list[Recording] = []  # to compare with
+    known_templates: list[Recording] = []  # they get their edited labels back if they are chosen again
     steps: dict[str, dict[str, Any]] = {}
     brains: list[Brain] = []
     removed: list[Brain] = []  # those with labels drawn here, which they get back if they return
@@ -180,8 +180,15 @@ class Study(Entry):
         """Where the editor saves; labels that were brought along are inputs, and stay as they are."""
         if isinstance(recording, Brain):
             return self.layout.own_labels(recording.name)
-        name = (recording.labels or recording.stack).name.replace(".", "_")
-        return self.layout.template_labels("-".join(filter(None, [name, recording.edits_tag])))
+        name = recording.outlined.name.replace(".", "_")
+        return self.layout.template_labels("-".join(filter(None, [name, self._tag(recording)])))
+
+    def _tag(self, template: Recording) -> str:
+        """It is saved with the study, since the path that it comes from changes with a move."""
+        for one in (template, *self.known_templates):
+            if one.tag is not None and one.outlined == template.outlined:
+                return one.tag
+        return hashlib.sha256(str(template.outlined).encode()).hexdigest()[:8]
 
     def mask(self, recording: Recording) -> Path | None:
         path = self.layout.mask(recording.name) if isinstance(recording, Brain) else None
@@ -290,6 +297,7 @@ class Study(Entry):
             raise VibError(f"{file}: {explain(error)}. Correct it there.") from None
         for template in study.templates:
             template.tag = template.tag or ""
+            study.known_templates.append(template.model_copy())
         names = [brain.name.casefold() for brain in study.brains]
         if len(set(names)) < len(names):
             twice = next(name for name in names if names.count(name) > 1)
@@ -298,11 +306,20 @@ class Study(Entry):
 
     def save(self) -> None:
         for template in self.templates:
-            template.tag = template.edits_tag
-        stored = _with_paths(
-            self.model_dump(mode="json", exclude_none=True), lambda text: portable(text, self.folder)
+            template.tag = self._tag(template)
+        chosen = [one.outlined for one in self.templates]
+        former = [one for one in self.known_templates if one.outlined not in chosen]
+        kept = self.model_copy(
+            update={"known_templates": [one for one in former if self.drawn_labels(one).exists()]}
         )
-        lists = [(key, one) for key in ("other_templates", "brains", "removed") for one in stored.pop(key)]
+        stored = _with_paths(
+            kept.model_dump(mode="json", exclude_none=True), lambda text: portable(text, self.folder)
+        )
+        lists = [
+            (key, one)
+            for key in ("other_templates", "known_templates", "brains", "removed")
+            for one in stored.pop(key)
+        ]
         stored |= {"template": _filled(stored["template"])} if self.template else {}
         tables = [tomli_w.dumps({"format": FORMAT, "home": self.folder.as_posix(), **stored})]
         # One at a time, or short ones would be written as inline tables.

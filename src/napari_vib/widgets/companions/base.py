@@ -8,12 +8,14 @@ from pathlib import Path
 from typing import Any
 
 import platformdirs
+from qtpy.QtCore import QEvent
 from qtpy.QtWidgets import QFileDialog, QFormLayout, QPushButton, QSizePolicy, QVBoxLayout, QWidget
 
 from ...errors import VibError
 from ...io.files import file_name
 from ...learning.results import Prediction
 from ...numerics.census import census
+from ..choosing import LayerChoice
 from ..controls import MUTED, Message, form, menu_button
 from ..layers import KEY, PASSING, LayerData, labels_layer, map_layer
 from ..tasks import ProgressRow, Worker
@@ -44,6 +46,15 @@ class Companion(QWidget):
         layout.insertWidget(at, self.message)
         layout.insertWidget(at + 1, ProgressRow(self.worker, delay=400))
         layout.addStretch(0)
+
+    def changeEvent(self, event: Any) -> None:
+        """napari only takes a closed dock out of its frame; it must then leave the viewer alone."""
+        if event.type() == QEvent.Type.ParentChange and self.parent() is None:
+            for choice in self.findChildren(LayerChoice):
+                choice.blockSignals(True)
+            callbacks = self.viewer.mouse_drag_callbacks
+            for own in [one for one in callbacks if getattr(one, "__self__", None) is self]:
+                callbacks.remove(own)
 
     def tell(self, text: str) -> None:
         self.message.say(text, MUTED)

@@ -101,9 +101,8 @@ class GlomeruliDock(Companion):
         )
         for picker in (self.atlas, self.scores):
             picker.chosen.connect(picker.show_path)
-        for signal in (self.atlas.chosen, self.side.currentIndexChanged):
+        for signal in (self.atlas.chosen, self.side.currentIndexChanged, self.scores.chosen):
             signal.connect(self._atlas_changed)
-        self.scores.chosen.connect(self.action(self._solve))
         self.listing.picked.connect(self._choose)
         # Later, since the viewer's list of layers is still changing.
         self.movie.changed.connect(self._renew, Qt.ConnectionType.QueuedConnection)
@@ -141,7 +140,7 @@ class GlomeruliDock(Companion):
 
     def _atlas_changed(self) -> None:
         for animal in self._found.values():
-            animal.pins, animal.naming = {}, None
+            animal.naming, animal.fixed = None, {}
         self._renew()
 
     def _free(self) -> None:
@@ -151,8 +150,11 @@ class GlomeruliDock(Companion):
 
     def _renew(self) -> None:
         self._refresh()
-        if self.animal and not self.animal.naming:
-            self.action(self._solve)()
+        if self.worker.activity == "Naming":
+            self.worker.cancel()
+        if self.animal and not self.animal.naming and (self.worker.cancelled or not self.worker.busy):
+            self.message.say()
+            self._solve()
 
     def _view_reader(self) -> Callable[[], LabelField]:
         if (path := self.atlas.path) is None:
@@ -165,14 +167,15 @@ class GlomeruliDock(Companion):
             return
         view, pins, scores = self._view_reader(), dict(animal.pins), self.scores.path
 
-        def solve() -> tuple[Naming, list[str]]:
+        def solve() -> tuple[Naming, dict[int, str], list[str]]:
             atlas, matrix = view(), Scores.load(scores) if scores else None
             seen = census(atlas.data)
             names = [one.name for one in atlas.neuropils if one.value in seen]
-            return name_glomeruli(animal.found.map, atlas, pins=pins, scores=matrix), names
+            fixed = {value: name for value, name in pins.items() if name in (*names, UNNAMED)}
+            return name_glomeruli(animal.found.map, atlas, pins=fixed, scores=matrix), fixed, names
 
-        def done(solved: tuple[Naming, list[str]]) -> None:
-            animal.naming, self._names = solved
+        def done(solved: tuple[Naming, dict[int, str], list[str]]) -> None:
+            animal.naming, animal.fixed, self._names = solved
             self._refresh()
 
         self.worker.start(solve, done, "Naming")
@@ -191,9 +194,9 @@ class GlomeruliDock(Companion):
             return
         labels, extents, placed = animal.map, census(animal.map.data), flat(self.movie.content()[1])
         for one in labels.neuropils:
-            rivals = [] if one.value in animal.pins else animal.runners_up(one.value)
+            rivals = [] if one.value in animal.fixed else animal.runners_up(one.value)
             cells = (
-                (rivals[0][0], f"{rivals[0][1]:.1f}") if rivals else ("pinned",) * (one.value in animal.pins)
+                (rivals[0][0], f"{rivals[0][1]:.1f}") if rivals else ("pinned",) * (one.value in animal.fixed)
             )
             item = self.listing.add(one.name, *cells, own=one.value)
             if rivals and rivals[0][1] < _CLOSE:
@@ -244,7 +247,7 @@ class GlomeruliDock(Companion):
         animal, movie = self.animal, self.movie.currentText()
         if not (animal and (folder := self.ask_for_folder(f"A folder for the map and traces of {movie}"))):
             return
-        outputs.check_folder(folder, animal.pins)
+        outputs.check_folder(folder, animal.fixed)
         question = f"{folder.name} holds a map and traces already. Replace them with those of {movie}?"
         if folder != animal.folder and (folder / outputs.MAP).exists() and not confirmed(self, question):
             return
@@ -255,7 +258,7 @@ class GlomeruliDock(Companion):
             animal.folder = folder
             self.tell(f"Saved the map, the traces and the heat map of {movie} in {folder}.")
 
-        self.worker.start(partial(outputs.save, folder, animal.found, animal.naming, animal.pins), done)
+        self.worker.start(partial(outputs.save, folder, animal.found, animal.naming, animal.fixed), done)
 
     def _animals(self) -> list[Path]:
         parent = self.ask_for_folder("The folder that holds each animal's folder")

@@ -45,7 +45,7 @@ class ScribblesDock(Companion):
         super().__init__(napari_viewer)
         self.image, self.scribbles = (
             LayerChoice(napari_viewer, Image),
-            LayerChoice(napari_viewer, Labels, "New scribbles", by_choice=True),
+            LayerChoice(napari_viewer, Labels, "New scribbles", follows=False),
         )
         self.name, self.classes, self.method = QLineEdit(), Listing("Class", "Index"), QComboBox()
         self.name.setPlaceholderText("A new class's name")
@@ -135,6 +135,7 @@ class ScribblesDock(Companion):
         if self._watched is not None:
             self._watched.events.paint.disconnect(self._painted)
         self._watched = layer = self.scribbles.layer
+        self.image.follows = layer is None  # strokes belong to the image that they were painted on
         if layer is not None:
             layer.events.paint.connect(self._painted)
             self._autosave = self.new_autosave("scribbles", self.image.currentText(), "_labels.nrrd")
@@ -170,7 +171,7 @@ class ScribblesDock(Companion):
 
     def _changed(self) -> None:
         self._shows_result = False
-        if self._watched is not None:
+        if self._watched is not None and self.parent() is not None:
             self._soon.start(30)
 
     def _learning(self) -> Any:

@@ -39,7 +39,7 @@ class SectionsDock(Companion):
         super().__init__(napari_viewer)
         self.image, self.labels, self.pixel = (
             LayerChoice(napari_viewer, Image),
-            LayerChoice(napari_viewer, Labels),
+            LayerChoice(napari_viewer, Labels, "None"),
             NumberBox(),
         )
         self.pixel.setRange(0, 10_000)

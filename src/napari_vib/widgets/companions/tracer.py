@@ -1,6 +1,5 @@
 """The dock that traces a neuron, click by click."""
 
-import re
 from collections.abc import Iterator
 from functools import partial
 from typing import Any
@@ -15,7 +14,7 @@ from ...model import Neuron
 from ...numerics.resampling import sample
 from ...tracing import Tracer
 from ...tracing.lengths import length_by_neuropil, length_table
-from ..choosing import LayerChoice
+from ..choosing import LayerChoice, brain_of
 from ..controls import MUTED, Listing, button, row, text_label
 from ..layers import KEY, RING, placement, stays_put, to_stack
 from .base import Companion
@@ -38,7 +37,7 @@ class TracerDock(Companion):
     def __init__(self, napari_viewer: Any) -> None:
         super().__init__(napari_viewer)
         self.image, self.labels = (
-            LayerChoice(napari_viewer, Image, by_choice=True),  # another brain would end the neuron
+            LayerChoice(napari_viewer, Image, follows=False),  # another brain would end the neuron
             LayerChoice(napari_viewer, Labels, "None"),
         )
         self.trace = button("Trace", self.action(self._arm), "While it is pressed, clicks on the image trace")
@@ -81,7 +80,11 @@ class TracerDock(Companion):
         armed, self._layer = self.trace.isChecked(), self.image.layer
         self.trace.setChecked(False)
         stack = to_stack(*self.image.content())
-        if self._steps and self._steps[-1].stack.grid == stack.grid and self._brain == _brain_of(self._layer):
+        if (
+            self._steps
+            and self._steps[-1].stack.grid == stack.grid
+            and self._brain == brain_of(self._layer.name)
+        ):
             self._steps = [Tracer(stack, step.neuron) for step in self._steps]
         else:
             self._begin()
@@ -95,7 +98,7 @@ class TracerDock(Companion):
             self.image.layer,
             [Tracer(to_stack(*self.image.content()), neuron or Neuron())],
         )
-        self._brain = _brain_of(self._layer)
+        self._brain = brain_of(self._layer.name)
         self._autosave = self.new_autosave("traces", self._layer.name, ".swc")
         self._show()
 
@@ -210,7 +213,3 @@ class TracerDock(Companion):
     def _open(self) -> None:
         if path := self.ask_to_open("A neuron of this stack", _SWC, self.autosaves("traces")):
             self._begin(io.read_neuron(path))
-
-
-def _brain_of(layer: Any) -> str:
-    return re.sub(r" ch\d+$", "", layer.name)

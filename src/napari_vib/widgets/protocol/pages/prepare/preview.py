@@ -32,6 +32,7 @@ class Preview(QCheckBox):
         showcase.viewer.dims.events.point.connect(self._moved)
 
     def present(self, study: Study, brain: Brain, then: Callable[[], None] = lambda: None) -> None:
+        self._forget()
         loaded: list[Stack] = []
 
         def load() -> list[Any]:
@@ -83,7 +84,7 @@ class Preview(QCheckBox):
 
     def _show(self, plane: Stack) -> None:
         """As flat layers, which stay while the next slice is computed, in the stack's own contrast."""
-        self._plane, layers = plane, []
+        self._plane, layers = None if self._later.isActive() else plane, []  # another may be due already
         for (data, options, kind), own in zip(
             channel_layers(plane, "preview", self._stain), self._layers, strict=True
         ):
