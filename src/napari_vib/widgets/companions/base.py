@@ -15,8 +15,8 @@ from ...errors import VibError
 from ...io.files import file_name
 from ...learning.results import Prediction
 from ...numerics.census import census
-from ..choosing import LayerChoice
 from ..controls import MUTED, Message, form, menu_button
+from ..layer_choice import LayerChoice
 from ..layers import KEY, PASSING, LayerData, labels_layer, map_layer
 from ..tasks import ProgressRow, Worker
 

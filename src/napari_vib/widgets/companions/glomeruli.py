@@ -28,7 +28,6 @@ from ...glomeruli.graphs import SIDES
 from ...glomeruli.naming import UNNAMED
 from ...model import LabelField, Stack
 from ...numerics.census import census
-from ..choosing import LayerChoice
 from ..controls import (
     DOUBTFUL,
     TABLES,
@@ -43,6 +42,7 @@ from ..controls import (
     show_zero_as,
 )
 from ..forms import Suggested
+from ..layer_choice import LayerChoice
 from ..layers import PASSING, colormap_of, features_of, flat, grid_of, stays_put
 from .base import Companion
 

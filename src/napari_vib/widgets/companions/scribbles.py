@@ -15,9 +15,9 @@ from ...errors import VibError
 from ...learning.folders import label_folder
 from ...learning.scribbles import METHODS, Classifier, Learner, centres, performance_index
 from ...model import LabelField, Neuropil, Neuropils
-from ..choosing import LayerChoice
 from ..controls import MUTED, VOLUMES, Listing, button, confirmed, row, text_label
 from ..icons import swatch
+from ..layer_choice import LayerChoice
 from ..layers import (
     KEY,
     PASSING,

@@ -14,7 +14,6 @@ from ...learning.folders import label_folder, labelled_images
 from ...learning.sections import Placement, fold, load_network, place_section, train_network
 from ...learning.sections.ontology import MAIN_REGIONS
 from ...model import Stack
-from ..choosing import LayerChoice
 from ..controls import (
     MUTED,
     TABLES,
@@ -28,6 +27,7 @@ from ..controls import (
     show_zero_as,
     text_label,
 )
+from ..layer_choice import LayerChoice
 from ..layers import labels_layer, to_labels, to_stack
 from .base import Companion
 

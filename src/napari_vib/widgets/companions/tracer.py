@@ -14,8 +14,8 @@ from ...model import Neuron
 from ...numerics.resampling import sample
 from ...tracing import Tracer
 from ...tracing.lengths import length_by_neuropil, length_table
-from ..choosing import LayerChoice, brain_of
 from ..controls import MUTED, Listing, button, row, text_label
+from ..layer_choice import LayerChoice, brain_of
 from ..layers import KEY, RING, placement, stays_put, to_stack
 from .base import Companion
 

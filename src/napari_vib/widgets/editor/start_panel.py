@@ -15,8 +15,8 @@ from ...editing.keeping import Keeper
 from ...errors import VibError
 from ...model import LabelField, Neuropils
 from ...numerics.census import census
-from ..choosing import LayerChoice
 from ..controls import MUTED, button, form, text_label
+from ..layer_choice import LayerChoice
 from ..layers import KEY, grid_of, to_labels
 from .document import Document, keeper_without_file
 
