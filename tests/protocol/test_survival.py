@@ -24,8 +24,8 @@ from helpers import results, rows_of
 import napari_vib as vib
 from napari_vib import Study, VibError, io, progress
 from napari_vib.model import Provenance, Source
-from napari_vib.protocol.jobs import Plan, Stage, State
-from napari_vib.protocol.running import cluster
+from napari_vib.protocol.jobs import Job, Plan, Result, Stage, State
+from napari_vib.protocol.running import attempts, cluster, crews
 from napari_vib.protocol.steps import average
 
 
@@ -82,6 +82,42 @@ def test_after_kills_the_results_are_the_same(make, undisturbed):
         process.wait()
     assert vib.run(study).up_to_date and results(study) == undisturbed
     assert not (study.folder / "labels").exists()
+
+
+def test_a_brain_that_crashes_the_process_stops_only_one_run(make, undisturbed, tmp_path):
+    (tmp_path / "sitecustomize.py").write_text(
+        "import os, sys\n"
+        "def crash(event, arguments):\n"
+        "    if event == 'os.rename' and 'results' in (to := str(arguments[1])) and 'fly1' in to:\n"
+        "        os._exit(9)\n"
+        "sys.addaudithook(crash)\n"
+    )
+    study, crashing = make(), os.environ | {"PYTHONPATH": str(tmp_path)}
+    runs = (start("napari_vib", "run", study.folder, "--jobs", 1, env=crashing).wait() for _ in range(2))
+    assert list(runs) == [9, 1]
+    assert {row["brain"] for row in rows_of(study.layout.volumes)} == {"fly0", "fly2"}
+    assert "fly1 crashed" in study.layout.report.read_text("utf-8")
+    assert len(list(study.folder.rglob("*.begun"))) == 1
+    assert vib.run(study).up_to_date and results(study) == undisturbed
+    assert not list(study.folder.rglob("*.begun"))
+
+
+def test_a_job_too_large_for_the_memory_runs_apart_and_can_be_cancelled(study, monkeypatch):
+    def cancel(*_):
+        children.extend(set(psutil.Process().children()) - before)
+        if children:
+            raise progress.Cancelled
+
+    monkeypatch.setattr(crews, "_free_memory", lambda: 1e6)
+    children, before = [], set(psutil.Process().children())
+    with pytest.raises(progress.Cancelled), progress.watch(cancel):
+        vib.run(study, only="register")
+    assert len(children) == 1 and not children[0].is_running()
+    assert not list(study.folder.rglob("*.begun"))
+    own = Job("own", None, "Counting", lambda _: Result(notes={"process": os.getpid()}))
+    states = []
+    vib.run(study, only="own", also=[own], finished=lambda _, state: states.append(state))
+    assert states[0].notes == {"process": os.getpid()}
 
 
 @pytest.mark.parametrize(
@@ -309,10 +345,9 @@ def test_results_outlast_a_missing_drive_and_a_move_with_a_failed_brain(study, s
 
 def test_a_worker_that_finds_other_labels_asks_for_another_run(study, stacks):
     job = average.averagings(Plan(study))[0].votes
-    order = cluster._Order(job.key, {one.key: State(Stage.DONE) for one in job.earlier})
+    order = attempts.Order(job.key, {one.key: State(Stage.DONE) for one in job.earlier})
     approve(study, stacks, "a")
-    described = study.model_dump_json(), str(study.folder), version("napari-vib"), 0
-    assert "Run again" in str(cluster._perform(described, order).result)
+    assert "Run again" in str(cluster._perform(attempts.describe(study), version("napari-vib"), order).result)
 
 
 def test_a_file_that_someone_is_reading_is_replaced_a_moment_later(tmp_path, monkeypatch):

@@ -1,19 +1,17 @@
 """The workers of a Dask scheduler as a crew. They must see the study and its stacks under the same paths."""
 
-import json
 import time
 from collections.abc import Mapping
 from concurrent.futures import CancelledError, Future
-from functools import lru_cache
 from importlib.metadata import version
 
 from distributed import Client, KilledWorker
 
 from ...errors import VibError
-from ..jobs import Job, Key, Plan, State
-from ..steps import STEPS
+from ..jobs import Job, Key, State
 from ..study import Study
-from .crews import Crew, Outcome, attempt
+from .attempts import Described, Order, Outcome, attempt, describe
+from .crews import Crew
 
 _PATIENCE = 15  # seconds, to connect
 _MOST_CLAIMED = 200  # each holds a lock, and so an open file
@@ -28,9 +26,9 @@ class Cluster(Crew):
         except (OSError, ValueError, RuntimeError):
             raise self._unreachable() from None
         self._executor = self._client.get_executor(pure=False)
-        # A task, unlike scattered data, is made again when its worker dies. The time tells runs apart.
-        described = study.model_dump_json(), str(study.folder), version("napari-vib"), time.time_ns()
-        self._study = self._client.submit(tuple, described, pure=False)
+        # A task, unlike scattered data, is made again when its worker dies.
+        self._study = self._client.submit(tuple, describe(study), pure=False)
+        self._release = version("napari-vib")
         self._running: dict[Future[Outcome], Job] = {}
         self._threads, self._counted = 0, 0.0
 
@@ -40,8 +38,8 @@ class Cluster(Crew):
     def has_room_for(self, job: Job) -> bool:
         return len(self._running) < min(self._thread_count() + _QUEUED, _MOST_CLAIMED)
 
-    def start(self, job: Job, states: Mapping[Key, State]) -> Future[Outcome]:
-        future = self._executor.submit(_perform, self._study, _Order(job.key, states))
+    def start(self, job: Job, states: Mapping[Key, State], suspect: bool) -> Future[Outcome]:
+        future = self._executor.submit(_perform, self._study, self._release, Order(job.key, states))
         self._running[future] = job
         return future
 
@@ -77,26 +75,9 @@ class Cluster(Crew):
         )
 
 
-class _Order:
-    """No tuple or dict, which Dask would search for the keys of its own tasks."""
-
-    def __init__(self, key: Key, states: Mapping[Key, State]) -> None:
-        self.key, self.states = key, states
-
-
-def _perform(described: tuple[str, str, str, int], order: _Order) -> Outcome:
-    if (own := version("napari-vib")) != described[2]:
-        return Outcome(
-            VibError(f"A worker has napari-vib {own}, not {described[2]}. Install the same on all.")
-        )
-    job = _jobs(described).get(order.key)
-    if job and {one.key for one in job.earlier} == order.states.keys():
+def _perform(study: Described, release: str, order: Order) -> Outcome:
+    if (own := version("napari-vib")) != release:
+        return Outcome(VibError(f"A worker has napari-vib {own}, not {release}. Install the same on all."))
+    if job := order.job_in(study):
         return attempt(job, order.states)
-    return Outcome(VibError(f"A worker finds other labels in {described[1]} than this run did. Run again."))
-
-
-@lru_cache(2)
-def _jobs(described: tuple[str, str, str, int]) -> dict[Key, Job]:
-    plan = Plan(Study.model_validate(json.loads(described[0]) | {"folder": described[1]}))
-    listed = [job for step in STEPS for job in plan.jobs(step)]
-    return {one.key: one for job in listed for one in (*job.needs, job)}
+    return Outcome(VibError(f"A worker finds other labels in {study[1]} than this run did. Run again."))

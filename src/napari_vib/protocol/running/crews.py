@@ -1,50 +1,27 @@
 """Who does a job's work. The runner alone keeps the records."""
 
-import logging
-import socket
 import threading
-import time
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
-from typing import NamedTuple, Self
+from typing import Self
 
 import psutil
 
 from ... import io, progress
 from ...errors import VibError
 from ...numerics.jit import THREADS
-from ..jobs import Job, Key, Result, State
+from ..jobs import Job, Key, State
 from ..study import Recording, Study
+from .apart import attempt_apart
+from .attempts import Outcome, attempt
 
-_log = logging.getLogger(__name__)
 _FREE_SHARE = 0.7
 _LEAST_BYTES, _BYTES_PER_VOXEL = 3e8, 7  # of a job; per voxel of its stack and of the template
 _VOXELS_PER_CORE = 50e6  # a job on more keeps further cores busy by itself
-
-
-class Outcome(NamedTuple):
-    result: Result | VibError
-    host: str = socket.gethostname()
-    seconds: float = 0
-
-
-def attempt(job: Job, states: Mapping[Key, State]) -> Outcome:
-    start = time.perf_counter()
-    result: Result | VibError
-    try:
-        result = job.work(lambda earlier: states[earlier.key])
-    except VibError as error:
-        result = type(error)(str(error))  # without its traceback, which holds on to the stacks
-    except MemoryError:
-        result = VibError(f"{job.activity} ran out of memory. Close other programs and run again.")
-    except Exception as error:
-        _log.exception("%s failed", job.activity)
-        result = VibError(f"{job.activity} met a fault in napari-vib ({error!r}). Please report it.")
-    return Outcome(result, socket.gethostname(), round(time.perf_counter() - start, 2))
 
 
 class Crew(ABC):
@@ -59,8 +36,8 @@ class Crew(ABC):
     def has_room_for(self, job: Job) -> bool: ...
 
     @abstractmethod
-    def start(self, job: Job, states: Mapping[Key, State]) -> Future[Outcome]:
-        """`states` are those of the jobs that it builds on."""
+    def start(self, job: Job, states: Mapping[Key, State], suspect: bool) -> Future[Outcome]:
+        """`states` are those of the jobs that it builds on. It is `suspect` if a run died over it."""
 
     def outcome(self, future: Future[Outcome]) -> Outcome:
         return future.result()
@@ -91,10 +68,11 @@ class Local(Crew):
         if self._most:
             return len(sizes) <= self._most
         cores = sum(min(max(1, size // _VOXELS_PER_CORE), 4) for size in sizes)
-        memory = sum(_LEAST_BYTES + _BYTES_PER_VOXEL * size for size in sizes)
-        return len(sizes) == 1 or (cores <= THREADS and memory <= self._memory)
+        return len(sizes) == 1 or (cores <= THREADS and self._fit(sizes))
 
-    def start(self, job: Job, states: Mapping[Key, State]) -> Future[Outcome]:
+    def start(self, job: Job, states: Mapping[Key, State], suspect: bool) -> Future[Outcome]:
+        apart = suspect or not self._fit([self._size(job)])
+
         def listen(fraction: float, _: str) -> None:
             if self._stopped.is_set():
                 raise progress.Cancelled
@@ -103,7 +81,7 @@ class Local(Crew):
         def work() -> Outcome:
             try:
                 with progress.watch(listen):
-                    return attempt(job, states)
+                    return attempt_apart(self._study, job, states) if apart else attempt(job, states)
             finally:
                 del self._fractions[job]
 
@@ -112,6 +90,9 @@ class Local(Crew):
 
     def fraction(self, job: Job) -> float:
         return self._fractions.get(job, 1)
+
+    def _fit(self, sizes: list[float]) -> bool:
+        return sum(_LEAST_BYTES + _BYTES_PER_VOXEL * size for size in sizes) <= self._memory
 
     def _size(self, job: Job) -> float:
         """A job for all brains holds one of them at a time, and sums on the template's voxels."""

@@ -19,6 +19,7 @@ class Locks:
     def __init__(self, layout: Layout) -> None:
         self._layout, self._own = layout, layout.lock(f"run-{secrets.token_hex(6)}")
         self._held: dict[Key | None, BaseFileLock] = {}
+        self._marks: set[Path] = set()  # this run's own
 
     def __enter__(self) -> Self:
         self._try(None, self._own)
@@ -26,16 +27,40 @@ class Locks:
         return self
 
     def __exit__(self, *_: object) -> None:
+        for mark in list(self._marks):
+            self._unmark(mark)
         while self._held:
             self._held.popitem()[1].release()
         with suppress(OSError):
             self._own.unlink()
 
     def take(self, job: Job) -> bool:
-        return self._try(job.key, self._layout.lock(hashlib.sha256(repr(job.key).encode()).hexdigest()[:16]))
+        return self._try(job.key, self._lock_of(job))
 
-    def release(self, job: Job) -> None:
+    def mark(self, job: Job) -> bool:
+        """Note that its work begins, and say if a dead run left a mark, which stays until it is done."""
+        mark = self._mark_of(job)
+        with suppress(OSError):
+            mark.touch(exist_ok=False)
+            self._marks.add(mark)
+            return False
+        return mark.exists()
+
+    def release(self, job: Job, done: bool) -> None:
+        if (mark := self._mark_of(job)) in self._marks or done:
+            self._unmark(mark)
         self._held.pop(job.key).release()
+
+    def _lock_of(self, job: Job) -> Path:
+        return self._layout.lock(hashlib.sha256(repr(job.key).encode()).hexdigest()[:16])
+
+    def _mark_of(self, job: Job) -> Path:
+        return self._lock_of(job).with_suffix(".begun")
+
+    def _unmark(self, mark: Path) -> None:
+        self._marks.discard(mark)
+        with suppress(OSError):
+            mark.unlink()
 
     def _try(self, key: Key | None, path: Path) -> bool:
         with writing(path), suppress(Timeout):

@@ -15,7 +15,8 @@ from ..overview import Status, status
 from ..steps import STEPS
 from ..steps.label import adopt_edited_labels
 from ..study import Study
-from .crews import Crew, Local, Outcome
+from .attempts import Outcome
+from .crews import Crew, Local
 from .locks import Locks
 from .logbook import Logbook
 from .preflight import preflight
@@ -181,7 +182,7 @@ class _Dispatch:
             return
         self._expected += not counted
         states = {one.key: self._ledger.state(one) for one in job.earlier}
-        self._running[self._crew.start(job, states)] = place, basis
+        self._running[self._crew.start(job, states, suspect=self._locks.mark(job))] = place, basis
         self._log.write(job, "started")
 
     def _record(self, place: int, basis: dict[str, Any], outcome: Outcome) -> None:
@@ -198,7 +199,8 @@ class _Dispatch:
         self._finished(job, state)
 
     def _settle(self, place: int) -> None:
-        self._locks.release(self._jobs[place])
+        job = self._jobs[place]
+        self._locks.release(job, done=self._ledger.state(job).stage == Stage.DONE)
         self._order.done(place)
         self._done += 1
         self._ledger.digests.save_now_and_then()
