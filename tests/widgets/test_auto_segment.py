@@ -47,6 +47,14 @@ def test_label_review_and_correct(auto, viewer, stacks):
         and editor.data[z, y, x] == auto.bench.value
     )
     assert [one.decision for one in editor.review[:3]] == ["accepted", "corrected", "open"]
+    auto.editor.canvas.look_at(np.array([z - 1, y, x]))
+    hand.keys("E")
+    once = editor.data.copy()
+    hand.click(viewer.scene.camera.center[1:])
+    reached = np.flatnonzero((editor.data != once).any(axis=(1, 2)))
+    assert reached[0] < reached[-1] == z - 1  # carried one way only, away from the drawn slice
+    assert auto.editor.canvas.plane.at == z - 1
+    hand.keys("Ctrl+Z")
     hand.keys("Ctrl+Z")
     assert np.array_equal(editor.data, before) and editor.review[1].decision == "open"
 

@@ -163,6 +163,7 @@ class Canvas(QObject):
         done = self._editor.history.done
         if self._editor.revision != revision and done and done[-1].deltas:  # amid what she drew
             voxel = np.array([(axis.start + axis.stop - 1) // 2 for axis in done[-1].deltas[0].box])
+            voxel[plane.axis] = plane.at  # the edit may reach into other slices, and she stays in hers
         if not tool.pans or np.abs(pressed.screen - event.pos).max() < 3:
             self.clicked.emit(np.clip(voxel, 0, np.subtract(self._editor.grid.shape, 1)))
 
