@@ -82,6 +82,7 @@ def test_maps_a_flag_the_catalogue_and_a_standard(dock, viewer, study, stacks, a
     assert viewer.layers["b labels"].get_value(ring.data[0], world=True) and "swapped" in dock.message.text()
 
     catalogue = dock.open_catalogue()
+    assert catalogue.window().focusWidget() is catalogue.question
     type_into(catalogue.question, "high in the mushroom body, negligible in the medulla")
     qtbot.waitUntil(lambda: "2 of 2" in catalogue.message.text() and not catalogue.worker.busy)
     catalogue.heat_map.verticalHeader().sectionClicked.emit(0)

@@ -141,6 +141,7 @@ class ProtocolDock(QWidget):
         frame, dock = open_dock(self._viewer, "Expression catalogue")
         frame.show()
         frame.raise_()
+        dock.question.setFocus()  # or her words would be napari's shortcuts
         dock.showcase = self.showcase  # so that a pattern takes the place of the brain on show
         if study := self.session.study:
             dock.open(study.layout.catalogue if study.layout.catalogue.exists() else None, study)
