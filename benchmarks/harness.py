@@ -77,6 +77,23 @@ def mice():
     return [Case(f"mouse {number}", *mouse(number), *mouse(1)) for number in range(2, 6)]
 
 
+def lobe(work, name):
+    """A real antennal lobe and its labels: `left` or `right`, perhaps with `_binned`."""
+    folder = work / "lobes"
+    if not (folder / "right_binned_labels.nrrd").exists():
+        subprocess.run([sys.executable, SHARED / "tools" / "get_lobes.py", folder], check=True)
+    return folder / f"{name}.nrrd", folder / f"{name}_labels.nrrd"
+
+
+def lobes(work):
+    """Each from the other, binned and at full resolution."""
+    return [
+        Case(f"{own}{size}", *lobe(work, own + size), *lobe(work, other + size))
+        for size in ("_binned", "")
+        for own, other in (("left", "right"), ("right", "left"))
+    ]
+
+
 def command(*words):
     """The whole command's time, from starting Python to its exit, and its peak memory (Linux and macOS)."""
     # A small process starts it: a child's peak counts the memory of the process that it was forked from.

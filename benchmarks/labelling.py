@@ -6,7 +6,7 @@ from dataclasses import replace
 from timeit import repeat
 
 import numpy as np
-from harness import MICE, command, dice, mice, mouse, peer, peers_python, real_fly, show, specimens
+from harness import MICE, command, dice, lobes, mice, mouse, peer, peers_python, real_fly, show, specimens
 from scipy import ndimage, stats
 from scipy.spatial.transform import Rotation
 from skimage.filters.rank import entropy
@@ -16,7 +16,12 @@ import napari_vib as vib
 from napari_vib.edges import edge_information
 from napari_vib.model import Affine, Displacement
 from napari_vib.numerics.census import census
+from napari_vib.numerics.resampling import sample
 from napari_vib.registration import carry_labels, carry_stack
+from napari_vib.registration.grey.landing import land
+from napari_vib.registration.grey.stiffness import choose_bending
+from napari_vib.registration.grey.warp import STIFF, fit_warp
+from napari_vib.segmentation.borders import BorderOptions
 from napari_vib.segmentation.shapes import localize, move
 
 
@@ -79,8 +84,6 @@ def stages(work, peers):
         "affine",
         "affine,localize",
         "affine,localize,deform",
-        "warp",
-        "warp,localize",
         "warp,localize,deform",
     ]
     show("brain", *runs, "affine's error removed", "AUROC of doubt")
@@ -104,11 +107,49 @@ def stages(work, peers):
         )
 
 
+def gradient_profiles(image, points, frames, reach):
+    """In place of the edge information: the difference of the halves' means, over their brightness."""
+    disc = np.array([(u, v) for u in range(-2, 3) for v in range(-2, 3) if u * u + v * v <= 5])
+    steps = np.array([(depth, *spot) for depth in np.arange(-reach - 1.5, reach + 2) for spot in disc])
+    places = points[:, None] + np.einsum("si,nij->nsj", steps, frames)
+    layers = sample(image, places.reshape(-1, 3)).reshape(len(points), -1, len(disc)).mean(axis=2)
+    differences = layers[:, :-3] + layers[:, 1:-2] - layers[:, 2:-1] - layers[:, 3:]
+    return 0.6 * differences / (layers.mean(axis=1, keepdims=True) + 0.3)
+
+
+def parts(work, peers):
+    """What each part of `segment` adds."""
+    borders = {
+        "+ smoothed shapes": BorderOptions(independent_voxels=0),
+        "+ edge information": BorderOptions(),
+        "a plain gradient instead": BorderOptions(profiler=gradient_profiles),
+    }
+    show("brain", "affine", "stiff warp", "chosen stiffness", "both ways", "+ localize", *borders, *peers)
+    for case in (*lobes(work), *specimens(work), *mice()):
+        stack, atlas = vib.read_stack(case.stack, channel=1), atlas_of(case)
+        landing, transform = land(stack, atlas.image), vib.register(stack, atlas.image)
+        affine, levels = Affine(landing.affine), landing.pyramid.levels
+        warps = [fit_warp(levels, landing.affine, bending=one) for one in (STIFF, choose_bending(landing))]
+        found = [
+            carry_labels(vib.Transform(atlas.image.grid, stack.grid, (*warp, affine)), atlas.labels)
+            for warp in ([], warps[:1], warps[1:])
+        ]
+        runs = [
+            {"stages": ["warp"]},
+            {"stages": ["warp", "localize"]},
+            *({"borders": one} for one in borders.values()),
+        ]
+        found += [vib.segment(stack, atlas, transforms=[transform], **run).labels for run in runs]
+        truth = vib.read_labels(case.truth).data
+        others = [f"{score:.3f}, {seconds:.0f} s" for seconds, score in (peer(name, case) for name in peers)]
+        show(case.name, *(f"{dice(one.data, truth):.4f}" for one in found), *others)
+
+
 def commands(work, peers):
     """The whole command, with the doubt map and the review table."""
     outputs = "-o", work / "l.nrrd", "--doubt", work / "doubt.nrrd", "--review", work / "review.csv"
     show("brain", "Dice", "segment", "memory", *peers)
-    for index, case in enumerate((specimens(work)[0], *specimens(work), *specimens(work, "full"))):
+    for index, case in enumerate((lobes(work)[0], *lobes(work), *specimens(work), *specimens(work, "full"))):
         cost = command("segment", case.stack, "--atlas", case.template, case.template_labels, *outputs)
         if index:  # the first run compiles the kernels
             others = [peer(name, case) for name in peers] if "small" in case.stack.parts else []
@@ -232,6 +273,7 @@ def mutants(work, peers):
 PARTS = {
     "edges": edges,
     "shapes": shapes,
+    "parts": parts,
     "stages": stages,
     "segment": commands,
     "fusion": fusion,

@@ -15,9 +15,11 @@ import preparing
 import registration
 import runs
 import standards
+import verdicts
 
 PARTS = (
     registration.PARTS
+    | verdicts.PARTS
     | editing.PARTS
     | labelling.PARTS
     | standards.PARTS

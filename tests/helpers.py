@@ -31,6 +31,15 @@ def points_in(labels, count=500):
     return labels.grid.to_world(voxels[np.random.default_rng(0).integers(len(voxels), size=count)])
 
 
+def doubtful(stack):
+    """The brain with most of its inner pattern replaced, so that little but its outline fits."""
+    image = stack.data[0].astype(np.float32)
+    body = ndimage.gaussian_filter(image, 2)
+    pattern = ndimage.gaussian_filter(np.random.default_rng(0).normal(size=image.shape), 1)
+    other = body * (1 + 0.6 * pattern / pattern.std()).clip(0)
+    return vib.Stack((0.25 * image + 0.75 * other).astype(np.float32), stack.grid, stack.name)
+
+
 def rows_of(path):
     with Path(path).open(encoding="utf-8-sig", newline="") as file:
         return list(csv.DictReader(file))

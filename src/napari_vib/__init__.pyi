@@ -51,6 +51,7 @@ from .preparation import stitch as stitch
 from .protocol import Brain as Brain
 from .protocol import Recording as Recording
 from .protocol import Study as Study
+from .protocol import accept_fit as accept_fit
 from .protocol import add_files as add_files
 from .protocol import create_study as create_study
 from .protocol import make_standard as make_standard
@@ -58,6 +59,8 @@ from .protocol import reshape_brain as reshape_brain
 from .protocol import run as run
 from .protocol import status as status
 from .protocol import stitch_brains as stitch_brains
+from .registration import DoubtfulFit as DoubtfulFit
+from .registration import FitRefused as FitRefused
 from .registration import apply as apply
 from .registration import jacobian as jacobian
 from .registration import mirror as mirror

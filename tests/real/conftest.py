@@ -12,3 +12,11 @@ def specimens(tmp_path_factory):
     tool = SHARED / "tools" / "make_specimens.py"
     subprocess.run([sys.executable, tool, folder, "--seeds", "7", "--any-pose"], check=True)
     return folder
+
+
+@pytest.fixture(scope="session")
+def lobes(tmp_path_factory):
+    """Two real antennal lobes with their glomeruli. They may not be redistributed, so they are fetched."""
+    folder = tmp_path_factory.mktemp("lobes")
+    subprocess.run([sys.executable, SHARED / "tools" / "get_lobes.py", folder], check=True)
+    return folder

@@ -3,6 +3,7 @@ import pytest
 from helpers import SHARED, dice, needs_shared
 
 import napari_vib as vib
+from napari_vib.segmentation import STAGES
 
 pytestmark = needs_shared
 MICE = SHARED / "data" / "mouse_mri"
@@ -33,6 +34,44 @@ def test_mice_land_as_well_as_with_greedy():
     found = [vib.segment(vib.read(MICE / f"brain{n}.nii.gz"), atlas).labels.data for n in range(2, 6)]
     truths = [vib.read_labels(MICE / f"brain{n}_labels.nii.gz").data for n in range(2, 6)]
     assert np.mean(list(map(dice, found, truths))) > 0.896
+
+
+@pytest.mark.parametrize(("own", "other"), [("left", "right"), ("right", "left")])
+def test_each_antennal_lobe_is_labelled_from_the_other(lobes, own, other):
+    stack, truth = (
+        vib.read(lobes / f"{own}_binned.nrrd"),
+        vib.read_labels(lobes / f"{own}_binned_labels.nrrd"),
+    )
+    atlas = vib.Atlas(
+        vib.read(lobes / f"{other}_binned.nrrd"), vib.read_labels(lobes / f"{other}_binned_labels.nrrd")
+    )
+    transforms = [vib.register(stack, atlas.image)]
+    warped, finished = (
+        dice(vib.segment(stack, atlas, stages=stages, transforms=transforms).labels.data, truth.data)
+        for stages in (["warp"], STAGES)
+    )
+    assert finished > max(0.78, warped + 0.015)
+
+
+def test_the_raw_fly_is_sound_and_its_landmarks_lie_on_their_neuropils(specimens):
+    names = vib.read_names(specimens / "neuropils.csv")
+    atlas = vib.Atlas(
+        vib.read(specimens / "template.nrrd"), vib.read(specimens / "template_labels.nrrd", names=names)
+    )
+    stack = vib.read(SHARED / "data/raw_fly/lacz.tif")
+    labels = vib.segment(stack, atlas).labels
+    landmarks = vib.read_landmarks(SHARED / "data/raw_fly/lacz_points.csv")
+    for name, point in zip(("PB", "MB_aL_R"), landmarks.values(), strict=True):
+        inside = stack.grid.to_world(np.argwhere(labels.data == names[name].value))
+        assert np.linalg.norm(inside - point, axis=1).min() < 5
+    assert sum(row.volume_um3 is None for row in vib.measure_volumes(labels)) <= 4
+
+
+def test_nuclei_fit_another_stain_of_the_zebrafish():
+    """The two references share a frame, but their own midlines lie a voxel apart."""
+    nuclei, other = (vib.read(SHARED / f"data/zebrafish/zbrain_{stain}.nrrd") for stain in ("h2b", "terk"))
+    points = other.grid.to_world(np.argwhere(other.data[0] > other.data.max() / 6))
+    assert np.linalg.norm(vib.register(nuclei, other)(points) - points, axis=1).mean() < 1.8 * 5
 
 
 def test_a_mouse_shrunk_to_a_flys_size_is_no_fly(specimens):

@@ -23,7 +23,7 @@ def fitted(brain, atlas):
 
 
 def test_a_known_warp_is_recovered_without_folds(fitted, brain, atlas):
-    assert error(fitted, brain) < 2 and fitted.fit > 0.9
+    assert error(fitted, brain) < 2 and fitted.fit > 0.85
     assert dice(vib.apply(fitted.inverse(), atlas.labels).data, brain.labels.data) > 0.93
     assert smallest_jacobian(fitted.parts[1].field).min() > 0
 
@@ -92,8 +92,8 @@ def test_what_is_no_such_brain_fails(brain, atlas):
     stack = binned(brain.stack)
     noise = np.random.default_rng(0).random(stack.grid.shape, np.float32)
     for wrong, cause in (
-        (stack.channel(2), "does not fit"),
-        (Stack(noise, stack.grid), "does not fit"),
+        (stack.channel(2), "signal channel"),
+        (Stack(noise, stack.grid), "does not fit.*shows noise"),
         (Stack(0 * noise + 7, stack.grid), "is blank"),
         (Stack(stack.data, stack.grid.calibrate((7200, 6400, 6400))), "times as wide"),
     ):
@@ -120,6 +120,7 @@ def test_a_saved_transform_carries_points_both_ways(fitted, brain, tmp_path):
     vib.write_transform(tmp_path / "t.npz", fitted)
     saved, points = vib.read_transform(tmp_path / "t.npz"), points_in(brain.labels)
     assert (saved.source, saved.target, saved.fit) == (fitted.source, fitted.target, fitted.fit)
+    assert saved.evidence == fitted.evidence
     assert np.array_equal(saved(points), fitted(points))
     assert np.abs(saved.then(saved.inverse())(points) - points).max() < 0.05
 

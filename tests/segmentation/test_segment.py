@@ -107,7 +107,7 @@ def test_no_shape_is_lost_or_strays_beyond_the_search():
     image[0, 30:50, 30:50], shapes[0, 22:42, 25:45], shapes[0, 43:63, 35:55], shapes[0, :9, :9] = 99, 1, 2, 3
     stack, labels = Stack(image, vib.Grid(image.shape)), LabelField.from_array(shapes, vib.Grid(image.shape))
     assert (
-        np.bincount(vib.localize(stack, labels, search=np.inf).data.ravel(), minlength=4) > [0, 380, 200, 40]
+        np.bincount(vib.localize(stack, labels, search=np.inf).data.ravel(), minlength=4) > [0, 280, 380, 80]
     ).all()
     assert np.argwhere(vib.localize(stack, labels, search=0).data == 1).mean(axis=0) == pytest.approx(
         (0, 31.5, 34.5), abs=0.6

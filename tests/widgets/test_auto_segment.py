@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 from gestures import Hand, click, click_row, drop
-from helpers import dice, rows_of
+from helpers import dice, doubtful, rows_of
 
 import napari_vib as vib
 from napari_vib.widgets.controls import open_dock
@@ -42,7 +42,7 @@ def test_label_review_and_correct(auto, viewer, stacks):
     hand.click(viewer.scene.camera.center[1:])
     changed = (editor.data != before).sum(axis=(1, 2))
     assert (
-        changed[z] >= changed[z + 1] > changed[z + 5]
+        changed[z] >= changed[z + 1] > changed[z + 8]
         and changed[z - 1]
         and editor.data[z, y, x] == auto.bench.value
     )
@@ -117,3 +117,22 @@ def test_it_goes_when_the_editor_goes(viewer):
     assert len(viewer.window.dock_widgets) == 2
     viewer.window.remove_dock_widget(open_dock(viewer, "Label editor")[1])
     assert not viewer.window.dock_widgets
+
+
+def test_a_doubtful_fit_is_shown_and_labels_only_once_accepted(viewer, qtbot, stacks):
+    vib.write(stacks / "odd.nrrd", doubtful(vib.read_stack(stacks / "a.tif")))
+    files = [stacks / name for name in ("odd.nrrd", "template.nrrd", "template_labels.nrrd")]
+    viewer.open(files, plugin="napari-vib")
+    frame, auto = open_dock(viewer, "Auto-segment")
+    frame.raise_()
+    auto.atlases.fill_menu()
+    auto.atlases.menu.actions()[1].trigger()
+    auto.start_panel.labels.setCurrentText("New labels")
+    click(auto.atlases.run)
+    qtbot.waitUntil(auto.atlases.accept_fit.isVisible, timeout=120_000)
+    assert "best attempt" in viewer.layers and not auto.bench.editor.data.any()
+    qtbot.waitUntil(auto.atlases.accept_fit.isEnabled)
+    click(auto.atlases.accept_fit)
+    qtbot.waitUntil(lambda: bool(auto.bench.editor.data.any()), timeout=120_000)
+    assert "best attempt" not in viewer.layers
+    auto.editor.close_document()

@@ -1,6 +1,6 @@
 import pytest
 from gestures import click, click_row, drop, type_into
-from helpers import rows_of
+from helpers import doubtful, rows_of
 from qtpy.QtCore import Qt
 from qtpy.QtTest import QTest
 
@@ -102,3 +102,14 @@ def test_layers_of_her_own_and_painted_ones_stay(dock, viewer, study, stacks):
     viewer.layers["a labels"].paint((5, 5, 5), 3)
     click_row(dock.table, 1)
     assert layer_names(dock, viewer) == ["mine", "a labels", "b"]
+
+
+def test_a_doubtful_fit_is_shown_and_accepted_by_one_click(dock, viewer, study, stacks):
+    vib.write(stacks / "b.tif", doubtful(vib.read_stack(stacks / "b.tif")))
+    drop(dock, study.folder)
+    click(dock.run_all)
+    assert states(dock)[1] == "doubtful" and dock.step == "register"
+    assert layer_names(dock, viewer) == ["template", "b, best attempt"]
+    click(dock.accept_fit)
+    assert states(dock)[1].startswith("accepted") and not dock.accept_fit.isVisible()
+    assert {row["brain"] for row in rows_of(study.layout.volumes)} == {"a", "b"}

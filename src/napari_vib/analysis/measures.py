@@ -61,7 +61,8 @@ def measure(
     def masks() -> Iterator[tuple[Measures, list[Extent], tuple[slice, ...], np.ndarray]]:
         for row, (_, values, _) in zip(rows, listed, strict=True):
             progress.report(0.5)
-            if parts := [extents[value] for value in values if value in extents]:
+            if row.volume_um3 is not None:
+                parts = [extents[value] for value in values if value in extents]
                 box = around(parts)
                 inside = labels.data[box]
                 yield row, parts, box, inside == values[0] if len(values) == 1 else np.isin(inside, values)

@@ -21,7 +21,10 @@ _MUCH_NEARER = 0.4
 
 
 class Flag(NamedTuple):
-    """`kind` is `sides`, `name`, `place` or `size`. `neuropil` is empty if the whole brain is meant."""
+    """`neuropil` is empty if the whole brain is meant.
+
+    `kind` is `sides`, `name`, `place` or `size`; in a study also `fit`, or that of a `segmentation.Finding`.
+    """
 
     brain: str
     neuropil: str

@@ -81,6 +81,7 @@ def _states(cohort: Cohort, brain: int) -> dict[str, list[str]]:
         "sources": list(dict.fromkeys(sources[measured])),
         "partial": names[measured & ~cohort.complete[brain]].tolist(),
         "absent": names[sources == "absent"].tolist(),
+        "unconfirmed": names[sources == "unconfirmed"].tolist(),
         "lacking": names[sources == "unlabelled"].tolist(),
     }
 

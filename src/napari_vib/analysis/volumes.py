@@ -7,6 +7,7 @@ from ..model.matching import is_part, members_of
 from ..numerics.census import Extent, census
 
 UNLABELLED = "unlabelled"
+UNCONFIRMED = "unconfirmed"
 
 
 class Volume(NamedTuple):
@@ -41,6 +42,8 @@ def volume_of(name: str, values: list[int], labels: LabelField, extents: dict[in
     found = [value for value in values if value in extents]
     if not found:
         return Volume(name, None, False, Source.ABSENT.value if sources == {Source.ABSENT} else UNLABELLED)
+    if any(labels.provenance_of(value).unconfirmed for value in found):
+        return Volume(name, None, False, UNCONFIRMED)
     complete = found == values and all(labels.is_whole(value, extents[value]) for value in found)
     volume = sum(extents[value].voxels for value in found) * labels.grid.voxel_volume
     return Volume(name, float(f"{volume:.9g}"), complete, min(sources, key=list(Source).index).value)

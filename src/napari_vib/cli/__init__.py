@@ -24,6 +24,7 @@ _COMMANDS: dict[str, Callable[..., None]] = {
     "add": studies.add,
     "remove": studies.remove,
     "set": studies.set_parameters,
+    "accept": studies.accept,
     "run": running.run,
     "status": running.status,
     "standard": running.standard,

@@ -7,7 +7,9 @@ from typer import BadParameter, Option
 from typer.core import TyperCommand
 
 from ..errors import VibError
+from .attempts import showing_the_attempt
 from .options import (
+    AcceptDoubtful,
     Channel,
     FlipZ,
     Names,
@@ -46,6 +48,7 @@ def segment(
     stages: Annotated[
         str, Option(help="Which to run; the affine always is.")
     ] = "affine,warp,localize,deform",
+    accept_doubtful: AcceptDoubtful = False,
     channel: Channel = 1,
     names: Names = None,
     voxel_size: VoxelSize = None,
@@ -78,12 +81,15 @@ def segment(
             )
             for image, labels in pairs
         ]
-        result = segmentation.segment(specimen, *atlases, stages=chosen)
+        with showing_the_attempt(output, specimen, atlases[0].image):
+            result = segmentation.segment(specimen, *atlases, stages=chosen, accept_doubtful=accept_doubtful)
         io.write(output, labels := result.for_review if review else result.labels)
         if doubt:
             io.write(doubt, result.doubt.as_stack())
         if review:
             io.write_review(review, result.review)
+    for finding in result.findings:
+        print(finding.message)
     if result.caution:
         print(result.caution)
     absent = [one.name for one in labels.neuropils if labels.provenance_of(one.value).source == "absent"]
@@ -105,17 +111,22 @@ def localize(
     voxel_size: VoxelSize = None,
     flip_z: FlipZ = False,
 ) -> None:
-    """Shift and turn each label to where the stack's edges support it."""
+    """Shift and turn each label if the stack's edges clearly support another place."""
     from .. import io
+    from ..numerics.census import census
     from ..segmentation import shapes
 
     io.check_output(output, [stack, shape, names])
     with progress_bar("Searching"):
         options = how_to_read(voxel_size, flip_z)
         labels = io.read_labels(shape, names=names_in(names), **options)
-        io.write(
-            output, shapes.localize(io.read_stack(stack, channel=channel, **options), labels, search=search)
-        )
+        found = shapes.localize(io.read_stack(stack, channel=channel, **options), labels, search=search)
+        io.write(output, found)
+    before, after = census(labels.fitted_to(found.grid, str(stack)).data), census(found.data)
+    moved = [one.name for one in found.neuropils if before.get(one.value) != after.get(one.value)]
+    print(
+        f"{output}: moved {', '.join(moved)}" if moved else f"{output}: no label has a clearly better place"
+    )
 
 
 def edges(

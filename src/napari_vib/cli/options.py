@@ -36,6 +36,9 @@ Names = Annotated[Path | None, Option(metavar="TABLE", help="A table of the labe
 AsLabels = Annotated[bool, Option("--labels", help="The input is a label field, though it holds no names.")]
 Reference = Annotated[Path | None, Option(metavar="IMAGE", help="For a CMTK registration: its template.")]
 Floating = Annotated[Path | None, Option(metavar="IMAGE", help="For a CMTK registration: its specimen.")]
+AcceptDoubtful = Annotated[
+    bool, Option("--accept-doubtful", help="Go on with a doubtful fit, once you have looked at its picture.")
+]
 AsJson = Annotated[bool, Option("--json", help="Print JSON, for scripts.")]
 
 

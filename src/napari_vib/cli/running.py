@@ -157,7 +157,11 @@ def _run(study: "Study", **options: Any) -> None:
     for caution in found.cautions:
         print(caution)
     if found.problems:
-        raise VibError("\n".join(found.problems))
+        doubtful = [
+            name for name, states in found.brains.items() if any(one.doubtful for one in states.values())
+        ]
+        hint = [f"To accept a doubtful fit: napari-vib accept STUDY {name}" for name in doubtful[:1]]
+        raise VibError("\n".join([*found.problems, *hint]))
 
 
 def export(

@@ -101,6 +101,16 @@ def remove(study: Path, brains: Annotated[list[str], Argument(metavar="BRAIN..."
     _tell_added(opened)
 
 
+def accept(study: Path, brains: Annotated[list[str], Argument(metavar="BRAIN...")]) -> None:
+    """Let doubtful fits count, once you have looked at them in results/attempts."""
+    from ..protocol import Study, accept_fit
+
+    with Study.editing(study) as opened:
+        for name in brains:
+            accept_fit(opened, name)
+    print(f"Accepted. The next run of {study} includes {', '.join(brains)}.")
+
+
 def set_parameters(
     study: Path,
     parameters: Annotated[list[str] | None, Argument(metavar="STEP.NAME=VALUE...")] = None,

@@ -6,7 +6,9 @@ from typing import Annotated, Any
 from typer import Argument, BadParameter, Option
 
 from ..errors import VibError
+from .attempts import showing_the_attempt
 from .options import (
+    AcceptDoubtful,
     AsLabels,
     Channel,
     FlipZ,
@@ -40,6 +42,7 @@ def register(
         Option(metavar="OWN TEMPLATE'S", help="Points in both, for --method landmark."),
     ] = None,
     scale: Annotated[bool, Option("--scale", help="A rigid method may also resize.")] = False,
+    accept_doubtful: AcceptDoubtful = False,
     names: Names = None,
     channel: Channel = 1,
     voxel_size: VoxelSize = None,
@@ -73,10 +76,17 @@ def register(
             io.read_stack(stack, channel=channel, **own),
             io.read_template(template, channel, **templates),
         )
-        transform = registration.register(specimen, standard, method=method, scale=scale, **known)
+        with showing_the_attempt(output, specimen, standard):
+            transform = registration.register(
+                specimen, standard, method=method, scale=scale, accept_doubtful=accept_doubtful, **known
+            )
         io.write_transform(output, transform)
     overlap = "" if transform.overlap is None else f", overlap {transform.overlap:.3f}"
-    print(f"{output}: fit {transform.fit or 0:.2f}{overlap}", registration.odd_size(transform, str(stack)))
+    verdict = f", {transform.evidence.verdict}" if transform.evidence else ""
+    print(
+        f"{output}: fit {transform.fit or 0:.2f}{overlap}{verdict}",
+        registration.odd_size(transform, str(stack)),
+    )
 
 
 def apply(

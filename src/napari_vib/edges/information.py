@@ -79,10 +79,7 @@ def oriented_edges(
     The strength is the root of the inferred information beyond that of two equal halves. If `signed`, it is
     negative where the half that the normal points to is the darker.
     """
-    bins = len(borders) + 1
-    table = MEASURES["inferred"].table(cut.size, bins)
-    total = np.add.outer(np.arange(cut.size + 1), np.arange(cut.size + 1))
-    table = (table - table[total // 2, total - total // 2]).astype(np.float32)
+    table = MEASURES["inferred"].beyond_equal_halves(cut.size, len(borders) + 1)
     out = np.empty((len(mixing), *volume.shape), np.float32)
     for planes, sums in _running_sums(volume, borders, cut):
         arguments = (

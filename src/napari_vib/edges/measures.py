@@ -16,6 +16,12 @@ class Measure(NamedTuple):
     table: Callable[[int, int], np.ndarray]
     root: bool = False
 
+    def beyond_equal_halves(self, half: int, bins: int) -> np.ndarray:
+        """The table, in float32, less what the same counts give when they are shared evenly."""
+        table = self.table(half, bins)
+        total = np.add.outer(np.arange(half + 1), np.arange(half + 1))
+        return (table - table[total // 2, total - total // 2]).astype(np.float32)
+
 
 def _inferred(half: int, bins: int) -> np.ndarray:
     harmonic = np.concatenate([[0], np.cumsum(1 / np.arange(1, 2 * (half + bins) + 1))])

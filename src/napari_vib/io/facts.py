@@ -26,7 +26,7 @@ def facts_of(path: Path, names: Neuropils | None = None, **options: Any) -> dict
             "target": str(transform.target),
             "parts": parts,
             "fit": transform.fit,
-        }
+        } | ({"verdict": transform.evidence.verdict} if transform.evidence else {})
     failure = None
     if path.suffix.lower() in _LISTS and not is_volume(path):
         try:

@@ -31,6 +31,7 @@ def to_fields(labels: LabelField) -> dict[str, str]:
         tags = {
             "vib.source": provenance.source.value,
             "vib.complete": "yes" if provenance.complete else "no",
+            "vib.confirmed": "no" if provenance.unconfirmed else "",
             "vib.synonyms": ",".join(map(_quote, neuropil.synonyms)),
             "vib.group": _quote(neuropil.group),
             "vib.drawn": " ".join(f"{_AXES[axis]}{at}" for axis, at in sorted(provenance.drawn_slices)),
@@ -95,6 +96,7 @@ def from_fields(fields: dict[str, str]) -> tuple[Neuropils, dict[int, Provenance
             Source(tags.get("vib.source", Source.DRAWN)),
             tags.get("vib.complete") != "no",
             frozenset((_AXES.index(at[0]), int(at[1:])) for at in tags.get("vib.drawn", "").split()),
+            tags.get("vib.confirmed") != "no",
         )
     return Neuropils(neuropils), provenance
 

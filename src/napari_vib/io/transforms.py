@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from ..errors import VibError
-from ..model import Affine, Displacement, Grid, Transform
+from ..model import Affine, Displacement, Evidence, Grid, Transform, Verdict
 from .cmtk import is_cmtk, read_cmtk
 from .files import PathLike, atomic, reading
 
@@ -28,6 +28,7 @@ def write_transform(path: PathLike, transform: Transform) -> None:
     grids = {"source": asdict(transform.source), "target": asdict(transform.target)}
     description = {"format": FORMAT, **grids, "parts": parts, "fit": transform.fit}
     description |= {} if transform.overlap is None else {"overlap": transform.overlap}
+    description |= {"evidence": transform.evidence._asdict()} if transform.evidence else {}
     with atomic(path) as file:
         np.savez(file, description=json.dumps(description), **arrays)
 
@@ -57,7 +58,12 @@ def read_transform(
             parts,
             description["fit"],
             description.get("overlap"),
+            _evidence(description.get("evidence")),
         )
+
+
+def _evidence(stored: dict[str, Any] | None) -> Evidence | None:
+    return Evidence(**stored)._replace(verdict=Verdict(stored["verdict"])) if stored else None
 
 
 def _part(part: dict[str, Any], arrays: Any, index: int) -> Affine | Displacement:

@@ -5,11 +5,12 @@ from .labels import LabelField, Provenance, Source
 from .neuron import Neuron
 from .neuropils import Neuropil, Neuropils
 from .stack import Stack
-from .transform import Affine, Displacement, Transform
+from .transform import Affine, Displacement, Evidence, Transform, Verdict
 
 __all__ = [
     "Affine",
     "Displacement",
+    "Evidence",
     "Grid",
     "LabelField",
     "Neuron",
@@ -19,4 +20,5 @@ __all__ = [
     "Source",
     "Stack",
     "Transform",
+    "Verdict",
 ]

@@ -26,11 +26,18 @@ class Provenance:
 
     `complete` is False if part of the neuropil is known to be missing from the recording.
     `drawn_slices` holds (axis, index) of the slices that were drawn rather than interpolated.
+    `confirmed` is False for an automatic label that the stain does not show. It then gets no volume.
     """
 
     source: Source = Source.DRAWN
     complete: bool = True
     drawn_slices: frozenset[tuple[int, int]] = frozenset()
+    confirmed: bool = True
+
+    @property
+    def unconfirmed(self) -> bool:
+        """Correcting or approving a label confirms it."""
+        return self.source == Source.AUTOMATIC and not self.confirmed
 
 
 @dataclass(frozen=True, eq=False)
@@ -60,7 +67,8 @@ class LabelField:
         return self.provenance.get(value, Provenance())
 
     def is_whole(self, value: int, extent: Extent) -> bool:
-        return self.provenance_of(value).complete and not extent.touches_edge(self.grid.shape)
+        provenance = self.provenance_of(value)
+        return provenance.complete and not provenance.unconfirmed and not extent.touches_edge(self.grid.shape)
 
     @property
     def unreviewed(self) -> list[Stretch]:

@@ -1,6 +1,8 @@
 """A mapping between two brains, which inverts and composes."""
 
 from dataclasses import dataclass, replace
+from enum import StrEnum
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -41,12 +43,44 @@ class Displacement:
         return replace(self, backwards=not self.backwards)
 
 
+class Verdict(StrEnum):
+    SOUND = "sound"
+    DOUBTFUL = "doubtful"
+    NO_FIT = "no fit"
+
+
+class Evidence(NamedTuple):
+    """Why a registration by grey values is trusted, or is not.
+
+    Attributes
+    ----------
+    score, rival
+        The local correlation of the best pose, and of the best one that differs from it.
+    other_stain
+        The grey values did not match, and edges were compared instead.
+    cause
+        Unless it is sound: what is likely to be wrong, and the repair.
+    """
+
+    verdict: Verdict
+    score: float
+    rival: float
+    other_stain: bool = False
+    cause: str = ""
+
+    @property
+    def lead(self) -> float:
+        """The score above the rival's, as a share of what the rival leaves to gain."""
+        return (self.score - self.rival) / max(1 - self.rival, 1e-9)
+
+
 @dataclass(frozen=True, eq=False)
 class Transform:
     """Takes points from the `source` grid's world to the `target` grid's, through `parts` in order.
 
     A registration's source is the specimen and its target the template. `fit` says how well their grey
     values agree, from 0 to 1, and `overlap` is the mean Dice of their neuropils, if both were labelled.
+    `evidence` is given if the pose was searched for by grey values.
     """
 
     source: Grid
@@ -54,12 +88,19 @@ class Transform:
     parts: tuple[Affine | Displacement, ...] = ()
     fit: float | None = None
     overlap: float | None = None
+    evidence: Evidence | None = None
 
     @property
     def mirrors(self) -> bool:
         """Whether it swaps the animal's left and right."""
         flips = sum(np.linalg.det(part.matrix) < 0 for part in self.parts if isinstance(part, Affine))
         return bool((flips + self.source.mirrored + self.target.mirrored) % 2)
+
+    @property
+    def magnification(self) -> float:
+        """The target's volume per unit of the source's, by the affine parts alone."""
+        determinants = [np.linalg.det(part.matrix) for part in self.parts if isinstance(part, Affine)]
+        return abs(float(np.prod(determinants)))
 
     def __call__(self, points: ArrayLike) -> np.ndarray:
         """Points (…, 3), as z, y, x in micrometres."""

@@ -30,6 +30,14 @@ def bin_mean(image: np.ndarray, factors: ArrayLike) -> np.ndarray:
     return out
 
 
+def bin_finite(image: np.ndarray, factors: ArrayLike, ceiling: float) -> np.ndarray:
+    """Like `bin_mean`, but without NaN and values above `ceiling`. A block that has no others is NaN."""
+    block = np.broadcast_to(factors, 3).astype(int)
+    out = np.empty(image.shape // block, np.float32)
+    in_slabs(_bin_finite, out.shape, image, *block.tolist(), np.float32(min(ceiling, 1e38)), out)
+    return out
+
+
 def _gaussian(sigma: float) -> np.ndarray:
     radius = int(2.5 * sigma + 0.5)
     weights = np.exp(-0.5 * (np.arange(-radius, radius + 1) / max(sigma, 1e-3)) ** 2)
@@ -76,3 +84,27 @@ def _bin(start: int, stop: int, image: np.ndarray, fz: int, fy: int, fx: int, ou
             for offset in range(fx):
                 for x in range(out.shape[2]):
                     out[z, y, x] += scale * sums[np.uint64(x * fx + offset)]
+
+
+@kernel
+def _bin_finite(
+    start: int, stop: int, image: np.ndarray, fz: int, fy: int, fx: int, ceiling: np.float32, out: np.ndarray
+) -> None:
+    sums, counts = np.empty(image.shape[2], np.float32), np.empty(image.shape[2], np.float32)
+    for z in range(start, stop):
+        for y in range(out.shape[1]):
+            sums[:] = 0
+            counts[:] = 0
+            for line_number in range(fz * fy):
+                line = image[z * fz + line_number // fy, y * fy + line_number % fy]
+                for x in range(len(sums)):
+                    value = np.float32(line[x])
+                    counted = (value <= ceiling) & (value > -np.inf)
+                    sums[x] += value if counted else np.float32(0)
+                    counts[x] += np.float32(counted)
+            for x in range(out.shape[2]):
+                total = count = np.float32(0)
+                for offset in range(fx):
+                    total += sums[np.uint64(x * fx + offset)]
+                    count += counts[np.uint64(x * fx + offset)]
+                out[z, y, x] = total / count

@@ -13,7 +13,7 @@ from .columns import read_columns, set_columns, take_table
 from .exports import carry_file, export_labels
 from .findings import add_to_catalogue
 from .intake import add_files, create_study, remove_brains
-from .overview import Status, status
+from .overview import Status, accept_fit, status
 from .remaking import reshape_brain, stitch_brains
 from .running import preflight, run
 from .standards import make_standard
@@ -26,6 +26,7 @@ __all__ = [
     "Recording",
     "Status",
     "Study",
+    "accept_fit",
     "add_files",
     "add_template",
     "add_to_catalogue",

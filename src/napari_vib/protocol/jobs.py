@@ -7,6 +7,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any, Generic, TypeVar
 
+from ..model import Verdict
 from .digests import Digests
 from .study import Entry, Study
 
@@ -29,6 +30,16 @@ class State:
     stage: Stage
     reason: str = ""
     notes: Mapping[str, Any] = field(default_factory=dict)
+
+    @property
+    def refused(self) -> bool:
+        """Whether it failed over a fit that does not count, whose best attempt can be shown."""
+        return self.stage == Stage.FAILED and "verdict" in self.notes
+
+    @property
+    def doubtful(self) -> bool:
+        """Whether it waits for the user to accept a fit."""
+        return self.refused and self.notes["verdict"] == Verdict.DOUBTFUL
 
     @property
     def summary(self) -> str:

@@ -96,6 +96,11 @@ class Layout:
         folder = method + f"-on-{file_name(other_template)}" * bool(other_template)
         return self.results / "transforms" / folder / f"{file_name(brain)}.npz"
 
+    def attempt(self, brain: str, other_template: str = "") -> tuple[Path, Path]:
+        """The transform of a fit that does not count, and its picture."""
+        folder = self.results / "attempts" / (f"on-{file_name(other_template)}" if other_template else "")
+        return folder / f"{file_name(brain)}.npz", folder / f"{file_name(brain)}.png"
+
     def maps(self, registration: str = "", group: str = "") -> Maps:
         """By default those of all brains, by the study's own method and template."""
         steps = ["compare", registration] * bool(registration) + ["groups", file_name(group)] * bool(group)

@@ -14,6 +14,8 @@ from pydantic import BaseModel
 
 from ..errors import FitFailed, VibError
 from ..io.files import require_file, write_text, writing
+from ..model import Verdict
+from ..registration import DoubtfulFit, FitRefused
 from .digests import Digests
 from .jobs import Job, Key, Result, Stage, State
 from .layout import Layout
@@ -25,6 +27,19 @@ class Failure(BaseModel):
     basis: dict[str, Any]
     message: str
     final: bool  # the same inputs would fail again
+    fit: Verdict | None = None  # if a fit was found, and does not count
+
+    @classmethod
+    def of(cls, error: VibError, basis: dict[str, Any]) -> "Failure":
+        fit = None
+        if isinstance(error, FitRefused):
+            fit = Verdict.DOUBTFUL if isinstance(error, DoubtfulFit) else Verdict.NO_FIT
+        return cls(basis=basis, message=str(error), final=isinstance(error, FitFailed), fit=fit)
+
+    @property
+    def state(self) -> State:
+        notes = {"summary": self.fit.value, "verdict": self.fit.value} if self.fit else {}
+        return State(Stage.FAILED, self.message, notes)
 
 
 class Record(BaseModel):
@@ -113,8 +128,8 @@ class Ledger:
         self._states[job.key] = State(Stage.DONE, notes=result.notes)
 
     def fail(self, job: Job, basis: dict[str, Any], error: VibError) -> None:
-        self._states[job.key] = State(Stage.FAILED, str(error))
-        failure = Failure(basis=basis, message=str(error), final=isinstance(error, FitFailed))
+        failure = Failure.of(error, basis)
+        self._states[job.key] = failure.state
         self._unrecorded.add(job.key)
         with suppress(VibError):  # on a full disk, this run still knows
             if failure.final:
@@ -166,7 +181,7 @@ class Ledger:
         ):
             return State(Stage.DONE, notes=record.notes)
         if record.failure and record.failure.basis == basis:
-            return State(Stage.FAILED, record.failure.message)
+            return record.failure.state
         before = record.basis or (record.failure.basis if record.failure else {})
         return State(Stage.STALE, _changes(before, basis) or "its result was changed or removed")
 
@@ -184,7 +199,7 @@ class Ledger:
     def _outcome(self, job: Job, with_reason: bool) -> object:
         if (state := self.state(job)).stage == Stage.DONE:
             return self._load(job.key).digest
-        return state.reason if with_reason else state.stage
+        return state.reason if with_reason else state.summary
 
     def _inputs_held(self, job: Job, basis: dict[str, Any]) -> bool:
         """Or else it may have read other content than its basis says, and she may bring that back."""

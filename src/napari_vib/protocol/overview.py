@@ -3,9 +3,10 @@
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 
+from .acceptance import accept
 from .jobs import Job, Key, Plan, Stage, State
 from .ledger import Ledger
-from .steps import STEPS
+from .steps import STEPS, label, register
 from .study import Study
 
 _WORST_FIRST = [Stage.FAILED, Stage.STALE, Stage.WAITING, Stage.DONE]
@@ -71,3 +72,25 @@ def status(study: Study, ledger: Ledger | None = None, plan: Plan | None = None)
             states = found.shared if job.brain is None else found.brains[job.brain]
             states[step.name] = worst([states.get(step.name, state), state])  # of equals, the first
     return found
+
+
+def accept_fit(study: Study, name: str) -> None:
+    """Let a brain's doubtful fit count from the next run on.
+
+    Parameters
+    ----------
+    study
+        As `Study.editing` gives it, after a run.
+    name
+        The brain's.
+    """
+    brain, ledger = study.brain(name), Ledger(study.layout)
+    plan = Plan(study, ledger.digests)
+    doubtful = [
+        one.template
+        for one in register.registrations(plan)
+        if ledger.state(register.fits(plan, one)[name]).doubtful
+    ]
+    if (labelled := label.jobs_by_brain(plan).get(name)) and ledger.state(labelled).doubtful:
+        doubtful.append(study.reference)
+    accept(study, brain, doubtful)

@@ -86,6 +86,7 @@ class Brain(Recording):
     columns: dict[str, str] = {}  # the user's own, such as sex
     made: str | None = None  # how its stack was made from others
     replaced: bool | None = None  # by a brain that was made from it
+    accepted_fits: list[str] | None = None  # doubtful ones that the user has looked at; see `acceptance`
 
     @property
     def all_columns(self) -> dict[str, str]:

@@ -10,14 +10,17 @@ from ..errors import FitFailed, VibError
 from ..model import Affine, LabelField, Stack, Transform
 from .applying import apply
 from .carry import carry_labels, carry_stack
-from .grey.landing import goodness_of
+from .grey.landing import fit_of
 from .jacobian import jacobian
 from .methods import METHODS
 from .mirror import mirror
 from .pair import Landmarks, Method, Pair
+from .refusals import DoubtfulFit, FitRefused
 
 __all__ = [
     "METHODS",
+    "DoubtfulFit",
+    "FitRefused",
     "Method",
     "Pair",
     "apply",
@@ -40,6 +43,7 @@ def register(
     landmarks: Landmarks | None = None,
     template_landmarks: Landmarks | None = None,
     scale: bool = False,
+    accept_doubtful: bool = False,
 ) -> Transform:
     """The transform from `specimen` to `template`, whose first channels hold the stain.
 
@@ -52,22 +56,29 @@ def register(
         Named points (z, y, x in µm), which `landmark` takes instead of the neuropils' centres.
     scale
         The rigid methods may also resize the whole brain.
+    accept_doubtful
+        Return a doubtful fit instead of raising `DoubtfulFit`. Its `evidence` still calls it doubtful.
 
     Raises
     ------
+    FitRefused
+        If no pose stands clearly above its rivals; `DoubtfulFit` if one may be right. Both hold the
+        `attempt`.
     FitFailed
-        If no pose gives a fit that can be trusted, or the brains share too few neuropils or landmarks.
+        Which they are kinds of; also if the brains share too few neuropils or landmarks.
     """
     if method not in METHODS:
         raise VibError(f"There is no method '{method}'. Choose one of: {', '.join(METHODS)}.")
     for stack in (specimen, template):
         stack.grid.require_voxel_size(stack.name)
-    pair = Pair(specimen, template, labels, template_labels, landmarks, template_landmarks, scale)
+    pair = Pair(
+        specimen, template, labels, template_labels, landmarks, template_landmarks, scale, accept_doubtful
+    )
     with progress.part(0, 0.9):
         transform = METHODS[method].register(pair)
     if transform.fit is None:
         with suppress(FitFailed), progress.part(0.9, 1):  # labels need no stain
-            transform = replace(transform, fit=goodness_of(transform, specimen, template))
+            transform = replace(transform, fit=fit_of(transform, specimen, template))
     return replace(transform, overlap=pair.shared.overlap(transform)) if pair.labelled else transform
 
 

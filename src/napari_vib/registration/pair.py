@@ -7,7 +7,8 @@ from functools import cached_property
 import numpy as np
 
 from ..errors import VibError
-from ..model import Affine, Displacement, LabelField, Stack, Transform
+from ..model import Affine, Displacement, Evidence, LabelField, Stack, Transform
+from .grey.landing import Landing, land
 from .outlines.shared import Shared
 from .point_fits import Matches
 
@@ -25,6 +26,7 @@ class Pair:
     landmarks: Landmarks | None = None
     template_landmarks: Landmarks | None = None
     scale: bool = False
+    accept_doubtful: bool = False
 
     @property
     def labelled(self) -> bool:
@@ -57,9 +59,15 @@ class Pair:
         found.check(self.specimen.name, self.template.name, kind)
         return found
 
-    def transform(self, *parts: Affine | Displacement, fit: float | None = None) -> Transform:
+    def land(self) -> Landing:
+        """The coarse registration by grey values."""
+        return land(self.specimen, self.template, accept_doubtful=self.accept_doubtful)
+
+    def transform(
+        self, *parts: Affine | Displacement, fit: float | None = None, evidence: Evidence | None = None
+    ) -> Transform:
         """From the specimen to the template, given the parts of the way back, as methods find them."""
-        return Transform(self.template.grid, self.specimen.grid, parts, fit).inverse()
+        return Transform(self.template.grid, self.specimen.grid, parts, fit, evidence=evidence).inverse()
 
 
 @dataclass(frozen=True)

@@ -1,7 +1,7 @@
 """A labelled brain, and its fit to a specimen, stage by stage."""
 
 from collections.abc import Collection, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -9,18 +9,20 @@ import numpy as np
 from .. import progress
 from ..model import LabelField, Neuropils, Stack, Transform
 from ..model.matching import counterpart
-from ..numerics.census import census, has_gaps
-from ..numerics.filters import smooth
-from ..registration import register
+from ..numerics.census import Extent, census, has_gaps
+from ..numerics.filters import bin_mean, smooth
+from ..registration import carry_labels, carry_stack
+from ..registration.fields import field_of
 from ..registration.grey.matching import Match
-from ..registration.grey.picture import Picture
-from ..registration.grey.pyramid import Level, build_pyramid
+from ..registration.grey.picture import UNRECORDED, Picture
+from ..registration.grey.pyramid import Level, Pyramid
+from .borders import BorderOptions, Stains, move_borders
 from .deforming import deform
 from .rigid import localize_neuropils
 from .scene import Scene
 
-_SEARCHED_VOXELS = 400_000
 _FREEDOM_AFTER_WARP = 0.3
+_SMOOTH = 2  # nodes; what a warp does within this length is its fine part
 
 
 @dataclass(frozen=True)
@@ -35,20 +37,35 @@ class Atlas:
 
 
 class Fit:
-    """One atlas laid on one specimen. `transform` leads from the specimen to the atlas."""
+    """One atlas laid on one specimen. `transform` leads from the specimen to the atlas.
+
+    `extents` holds the neuropils that it speaks for, by the atlas's voxel values.
+    """
 
     def __init__(
-        self, stack: Stack, atlas: Atlas, *, warped: bool, transform: Transform | None = None
+        self, atlas: Atlas, transform: Transform, pyramid: Pyramid, scene: Scene, extents: dict[int, Extent]
     ) -> None:
-        self.atlas, self._warped, self.extents = atlas, warped, census(atlas.labels.data)
-        self.transform = transform or register(stack, atlas.image, method="warp" if warped else "affine")
+        self.atlas, self.transform, self.pyramid = atlas, transform, pyramid
+        self.scene, self.extents = scene, extents
         self._unfinished: set[int] = set()
-        self._levels = build_pyramid(stack, atlas.image)[1:]
 
-    @cached_property
-    def scene(self) -> Scene:
-        """On the finest level."""
-        return Scene(self._levels[-1], self.atlas.labels)
+    @classmethod
+    def of(cls, atlas: Atlas, transform: Transform, pyramid: Pyramid) -> "Fit":
+        """For all the atlas's neuropils, with a scene on the finest level."""
+        return cls(
+            atlas, transform, pyramid, Scene(pyramid.levels[-1], atlas.labels), census(atlas.labels.data)
+        )
+
+    def of_part(self, values: Collection[int], transform: Transform) -> "Fit":
+        """Some of its neuropils, laid on the specimen by a transform of their own."""
+        return Fit(
+            self.atlas, transform, self.pyramid, self.scene, {one: self.extents[one] for one in values}
+        )
+
+    @property
+    def other_stain(self) -> bool:
+        """Whether the two stains are so unlike that their grey values cannot be compared."""
+        return bool(self.transform.evidence and self.transform.evidence.other_stain)
 
     @cached_property
     def seen(self) -> np.ndarray:
@@ -57,7 +74,7 @@ class Fit:
 
     @cached_property
     def match(self) -> Match:
-        specimen = Picture(np.nan_to_num(self.seen, nan=-1e3), self.scene.grid)
+        specimen = Picture(np.nan_to_num(self.seen, nan=UNRECORDED), self.scene.grid)
         return Match(Level(self.scene.level.template, specimen), np.eye(4))
 
     @cached_property
@@ -65,9 +82,23 @@ class Fit:
         """The local correlation, where there is structure to correlate."""
         total, weight = (
             smooth(part, 1.5)
-            for part in (self.match.correlation * self.match.structure, self.match.structure)
+            for part in (self.match.correlation.clip(0) * self.match.structure, self.match.structure)
         )
         return Stack((total + 0.025) / (weight + 0.05), self.scene.nodes)
+
+    @cached_property
+    def uncertainty(self) -> float:
+        """Of the borders' places, in the scene's voxels: the size of the warp's fine part.
+
+        Brains that differ by so much within a few voxels differ as much in what no warp can follow.
+        """
+        field = field_of(self.transform.inverse(), self.scene.nodes)
+        # Smoothing would pull a straight grid inwards at its border, were it not continued there.
+        reach = 3 * _SMOOTH
+        padded = np.pad(field, [(0, 0), *[(reach, reach)] * 3], "reflect", reflect_type="odd")
+        fine = field - smooth(padded, _SMOOTH)[:, reach:-reach, reach:-reach, reach:-reach]
+        labelled = bin_mean((self.scene.labels > 0).view(np.uint8), 2) > 0.5
+        return 2 * float(np.sqrt(np.square(fine[:, labelled]).sum() / max(labelled.sum(), 1)))
 
     def drop_unfinished(self) -> None:
         """A neuropil that is cut off, or drawn only in some slices, would vote for its own absence."""
@@ -86,15 +117,45 @@ class Fit:
         }
 
     def follow_edges(self, stages: Collection[str], variability: Mapping[int, float]) -> None:
-        """`variability` is, by voxel value, how much more than others a neuropil's place varies."""
-        usual = _FREEDOM_AFTER_WARP if self._warped else 1
+        """Move the atlas, as one tissue, toward the specimen's edges.
+
+        `variability` is, by voxel value, how much more than others a neuropil's place varies.
+        """
+        bends = "deform" in stages and "warp" not in stages  # after a warp, only the borders are left to move
+        if self.other_stain or not (bends or "localize" in stages):
+            return
+        usual = _FREEDOM_AFTER_WARP if "warp" in stages else 1
         freedom = {value: usual * variability.get(value, 1) for value in self.extents}
-        searched = int(np.argmin([abs(np.log(level.voxels / _SEARCHED_VOXELS)) for level in self._levels]))
-        scenes = [*(Scene(level, self.atlas.labels) for level in self._levels[searched:-1]), self.scene]
+        scenes = (
+            [Scene(self.pyramid.judged, self.atlas.labels), self.scene]
+            if self.pyramid.finer
+            else [self.scene]
+        )
         if "localize" in stages:
             with progress.part(0, 0.3):
                 self.transform = localize_neuropils(scenes[0], self.transform, freedom)
-        if "deform" in stages:
-            for scene in scenes[-1:] if self._warped else scenes:
-                with progress.part(*((0.5, 1) if scene is self.scene else (0.3, 0.5))):
-                    self.transform = deform(scene, self.transform, freedom, warped=self._warped)
+        for scene in scenes if bends else ():
+            with progress.part(*((0.5, 1) if scene is self.scene else (0.3, 0.5))):
+                self.transform = deform(scene, self.transform, freedom)
+
+    def carried(self, numbers: Mapping[int, int], stack: Stack, borders: BorderOptions | None) -> np.ndarray:
+        """The atlas's labels on the stack, under new `numbers`. With `borders`, those move to the edges."""
+        labels, back = self.atlas.labels, self.transform.inverse()
+        numbered = np.zeros(labels.data.shape, np.min_scalar_type(max(numbers.values(), default=0)))
+        for value, number in numbers.items():
+            box = self.extents[value].box
+            numbered[box][labels.data[box] == value] = number
+        with progress.part(0, 0.5):
+            data = carry_labels(back, replace(labels, data=numbered), stack.grid).data
+        if borders and not self.other_stain and self.uncertainty >= borders.least_uncertainty:
+            with progress.part(0.5, 1):
+                move_borders(data, stack.grid, self._stains(), self.uncertainty, borders)
+        return data
+
+    def _stains(self) -> Stains:
+        template, specimen = self.scene.level.template, self.scene.level.specimen
+        with progress.part(0, 0):
+            warped = carry_stack(
+                self.transform.inverse(), Stack(template.values, template.grid), specimen.grid
+            )
+        return Stains(specimen, Picture(warped.data[0], warped.grid), template.grid.spacing[0])

@@ -1,4 +1,4 @@
-"""The stage `deform`: the outlines bend toward the specimen's edges, as a thin plate would."""
+"""Where the atlas was not warped on: it bends toward the specimen's edges, as a thin plate would."""
 
 from collections.abc import Mapping
 
@@ -13,14 +13,12 @@ from ..registration.grey.picture import Picture
 from ..registration.grey.pyramid import Level
 from .scene import Scene
 
-# Steps, resistance to bending, and resistance to moving at all. After a warp, little is left to find.
-_AFTER_AFFINE, _AFTER_WARP = (7, 30.0, 0.02), (4, 200.0, 4.0)
-_LEAST_MOVE = 0.3  # nodes; after a warp, a smaller move is more often noise than not
+_STEPS, _ROUNDS = 7, 30
+_BENDING, _ANCHOR = 30.0, 0.02  # the resistance to bending, and to moving at all
 
 
-def deform(scene: Scene, transform: Transform, freedom: Mapping[int, float], *, warped: bool) -> Transform:
+def deform(scene: Scene, transform: Transform, freedom: Mapping[int, float]) -> Transform:
     """The three components of the edge fields are matched like grey values, but only along the outlines."""
-    steps, bending, anchor = _AFTER_WARP if warped else _AFTER_AFFINE
     found = np.nan_to_num(1 + scene.found_edges(transform), nan=-1e3)  # the matcher ignores what is negative
     levels = [
         Level(Picture(1 + own, scene.grid), Picture(other, scene.grid))
@@ -34,27 +32,12 @@ def deform(scene: Scene, transform: Transform, freedom: Mapping[int, float], *, 
     band = np.minimum(8 * share, 1) * total / (share + 1e-6)
     field = np.zeros((3, *scene.nodes.shape), np.float32)
     velocity = np.zeros_like(field)
-    for _ in progress.each(range(steps)):
-        pull, stiffness, agreement = (
-            np.zeros_like(field),
-            np.zeros((6, *band.shape), np.float32),
-            np.zeros_like(band),
-        )
-        for level in levels:
-            match = Match(level, np.eye(4), field)
-            forces = match.forces()
-            pull += forces.pull
-            stiffness += forces.stiffness
-            agreement += match.correlation / 3
-        # Edges overrule the warp only where they are the atlas's own edges, slightly out of place.
-        weight = band * smooth(agreement, 2) ** 6 if warped else band
-        stiffness *= weight
-        stiffness[:3] += anchor
+    for _ in progress.each(range(_STEPS)):
+        forces = [Match(level, np.eye(4), field).forces() for level in levels]
+        pull = band * sum(one.pull for one in forces) - _ANCHOR * field
+        stiffness = band * sum(one.stiffness for one in forces)
+        stiffness[:3] += _ANCHOR
         velocity *= 0.6
-        velocity += balanced_step(
-            field, Forces(pull * weight - anchor * field, stiffness), bending, 20 if warped else 30
-        )
+        velocity += balanced_step(field, Forces(pull, stiffness), _BENDING, _ROUNDS)
         field += np.clip(velocity, -0.7, 0.7, out=velocity)
-    if warped:
-        field *= np.clip(np.linalg.norm(field, axis=0) / _LEAST_MOVE - 1, 0, 1)
-    return scene.moved(transform, field) if field.any() else transform
+    return scene.moved(transform, field)

@@ -17,15 +17,15 @@ from .atlas import Fit
 from .scene import outline_of
 
 WEIGHTS = {
-    "bulk": -9.56,
-    "size": 0.43,
-    "evidence": -2.09,
-    "structure": 5.08,
-    "mismatch": 2.07,
-    "brightness": -0.28,
-    "strain": 4.01,
+    "bulk": -9.89,
+    "size": 0.46,
+    "evidence": -2.06,
+    "structure": 3.55,
+    "mismatch": 2.53,
+    "brightness": -0.13,
+    "strain": 4.23,
 }
-OFFSET = 5.57
+OFFSET = 7.41
 # Each reason sums the cues that it speaks for.
 REASONS = {
     "thin or jutting": ("bulk",),

@@ -36,10 +36,12 @@ class Scene:
 
     def seen(self, transform: Transform) -> np.ndarray:
         """The specimen's grey values, NaN where it was not recorded."""
-        specimen = Stack(self.level.specimen.values, self.level.specimen.grid)
-        return np.concatenate(
+        specimen = Stack(self.level.specimen.marked, self.level.specimen.grid)
+        seen = np.concatenate(
             [values[0] for _, values in carry_slabs(transform, specimen, self.grid, np.nan)]
         )
+        seen[seen < 0] = np.nan
+        return seen
 
     def found_edges(self, transform: Transform) -> np.ndarray:
         """The last answer is kept, since a stage that moves nothing hands the same transform on."""

@@ -5,6 +5,7 @@ from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
+from scipy import ndimage
 from scipy.spatial.transform import Rotation
 
 from .. import progress
@@ -26,48 +27,61 @@ _LEAST_KEPT = 0.6  # of a shape's voxels
 # In a slice and in a volume: voxels across the shape on the working grid, and the edge detector's radius.
 _ACROSS, _RADIUS = (90, 30), (6.0, 3.0)
 _MOST_STEPS = (80, 24)  # that the search takes to each side
+# Some outline in a brain fits any shape a little, and the further one looks the better. So both demands rise
+# with the distance, in widths of the shape: the score over that of staying, and the lead over the next best
+# place.
+_LEAST_GAIN, _GAIN_PER_WIDTH, _LEAD_PER_WIDTH = 1.15, 0.55, 0.35
 
 
 class Placement(NamedTuple):
     """`transform` moves the shape to its place.
 
-    `scores` has, at each place of its centre, the best over the turns.
+    `scores` has, at each place of its centre, the best over the turns. `clear` says that the place is clearly
+    better than the one that the shape has, and than any other.
     """
 
     transform: Transform
     scores: Stack
+    clear: bool
 
 
 def localize(stack: Stack, shapes: LabelField, *, search: float | None = None) -> LabelField:
-    """Each label, moved rigidly to where the first channel's edges support it best, within `search` µm.
+    """Each label, moved rigidly to where the first channel's edges support it, within `search` µm.
 
-    A label that lies in one slice stays in it. By default the search reaches as far as the label is wide.
+    It stays unless another place is clearly better. A label that lies in one slice stays in it. By default
+    the search reaches as far as the label is wide.
     """
     shapes = shapes.fitted_to(stack.grid, stack.name)
-    extents, data = census(shapes.data), np.zeros_like(shapes.data)
+    extents, data = census(shapes.data), shapes.data.copy()
     if not extents:
         raise VibError(f"{shapes.name} holds no shape. Draw an outline, and fill it.")
-    places: dict[int, tuple[float, tuple[slice, ...], np.ndarray]] = {}
+    moves: dict[int, Placement] = {}
     failures: list[VibError] = []
     for index, (value, extent) in enumerate(extents.items()):
         with progress.part(index / len(extents), (index + 1) / len(extents)):
-            mask = shapes.data[extent.box] == value
             try:
-                found = place(stack, mask, extent.box, search)
+                found = place(stack, shapes.data[extent.box] == value, extent.box, search)
             except VibError as error:  # it stays where it is
-                places[value], failures = (-np.inf, extent.box, mask), [*failures, error]
+                failures.append(error)
                 continue
-            places[value] = (found.scores.data.max(), *move(mask, extent.box, found.transform))
-    if len(failures) == len(places):
+        if found.clear:
+            moves[value] = found
+    if len(failures) == len(extents):
         raise failures[0]
-    for value in sorted(places, key=lambda value: -places[value][0]):
-        _, box, moved = places[value]
-        if np.count_nonzero(moved & (data[box] == 0)) < _LEAST_KEPT * extents[value].voxels:
-            box = extents[value].box  # a better one has taken its place, or it would leave the image
-            moved = shapes.data[box] == value
-        np.copyto(data[box], value, where=moved & (data[box] == 0), casting="unsafe")
-    provenance = {**shapes.provenance, **dict.fromkeys(extents, Provenance(Source.AUTOMATIC))}
-    return replace(shapes.moved(data, shapes.grid), provenance=provenance)
+
+    for value in moves:
+        data[extents[value].box][shapes.data[extents[value].box] == value] = 0
+    provenance = dict(shapes.provenance)
+    for value in sorted(moves, key=lambda value: -moves[value].scores.data.max()):
+        home = extents[value].box
+        box, mask = move(shapes.data[home] == value, home, moves[value].transform)
+        if np.count_nonzero(mask & (data[box] == 0)) < _LEAST_KEPT * extents[value].voxels:
+            box, mask = home, shapes.data[home] == value  # another has the place, or it would leave the image
+            data[box][mask] = value
+            continue
+        np.copyto(data[box], value, where=mask & (data[box] == 0), casting="unsafe")
+        provenance[value] = Provenance(Source.AUTOMATIC)
+    return replace(shapes, data=data, provenance=provenance, review=())
 
 
 def move(
@@ -150,9 +164,24 @@ def place(stack: Stack, mask: np.ndarray, box: tuple[slice, ...], search: float 
         near_box, near = move(mask, box, transform)
         if near.any():
             transform = transform.then(place(stack, near, near_box, 2 * finest).transform)
-    return Placement(
-        transform, Stack(scores.max(axis=0) / len(points), work.sublattice(2 * steps + 1, 1, half - steps))
-    )
+    score_map = scores.max(axis=0)
+    widths = np.linalg.norm(pose[:3]) * size / width
+    lead = _lead(score_map, max(2, 0.15 * width / size))
+    least_gain = _LEAST_GAIN + _GAIN_PER_WIDTH * widths * (1 - lead**2)
+    clear = score(pose) > least_gain * score(np.zeros(6)) and lead > _LEAD_PER_WIDTH * min(widths, 2)
+    scored = Stack(score_map / len(points), work.sublattice(2 * steps + 1, 1, half - steps))
+    return Placement(transform, scored, bool(clear))
+
+
+def _lead(scores: np.ndarray, apart: float) -> float:
+    """How far the highest peak stands above any that is `apart`, as a share of its whole height."""
+    peaks = np.argwhere(ndimage.maximum_filter(scores, 3) == scores)
+    heights = scores[tuple(peaks.T)]
+    rivals = heights[np.linalg.norm(peaks - peaks[heights.argmax()], axis=1) > apart]
+    if not len(rivals):
+        return 1.0
+    usual = np.median(scores[scores > 0]) if scores.any() else 0
+    return float((heights.max() - rivals.max()) / (heights.max() - usual + 1e-9))
 
 
 def _span(grid: Grid, points: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -7,7 +7,7 @@ import numpy as np
 from ..model import LabelField, Source
 from ..model.review import Stretch
 from .doubt import Doubt
-from .presence import Presence
+from .presence import Presence, State
 
 _CELLS = 16  # along the brain's length; a stretch is one neuropil's outline in one cell
 _MOST, _MOST_PER_NEUROPIL = 40, 3
@@ -16,27 +16,37 @@ _FEWEST_VOXELS = 0.15  # of a flat outline across a cell; smaller scraps count f
 _FAINT_SHARE = 0.12  # of a neuropil, at which its doubt is one half
 
 
-def rank_stretches(
-    labels: LabelField, doubt: Doubt, presence: Mapping[int, Presence], places: Mapping[int, np.ndarray]
-) -> list[Stretch]:
-    """`places` holds, like `presence` by voxel value, the voxel at which each neuropil is faintest."""
+def rank_stretches(labels: LabelField, doubt: Doubt, presence: Mapping[int, Presence]) -> list[Stretch]:
+    """`presence` goes by the labels' voxel values."""
     found = _of_outlines(labels, doubt) if len(doubt.voxels) else []
     for value, verdict in presence.items():
-        voxel, neuropil = np.rint(places[value]).astype(int), labels.neuropils.with_value(value)
-        score = verdict.faint**2 / (verdict.faint**2 + _FAINT_SHARE**2)
+        voxel, neuropil = (
+            np.rint(labels.grid.to_index(verdict.worst)).astype(int),
+            labels.neuropils.with_value(value),
+        )
+        score, reason = _unusual(verdict)
         if neuropil and score > 0.5 and (voxel >= 0).all() and (voxel < labels.grid.shape).all():
-            extent = "dim" if verdict.faint > 0.6 else "torn or partly dim"
-            reason = (
-                f"{extent} beside its neighbours"
-                if verdict.present
-                else "missing, though its neighbours are there"
-            )
-            found.append(Stretch(neuropil.name, tuple(voxel.tolist()), round(float(score), 3), reason))
+            found.append(Stretch(neuropil.name, tuple(voxel.tolist()), round(score, 3), reason))
     chosen: list[Stretch] = []
     for stretch in sorted(found, key=lambda one: -one.doubt):
         if sum(other.neuropil == stretch.neuropil for other in chosen) < _MOST_PER_NEUROPIL:
             chosen.append(stretch)
     return chosen[:_MOST]
+
+
+def _unusual(verdict: Presence) -> tuple[float, str]:
+    """The doubt about a whole neuropil, and its reason."""
+    if verdict.state == State.LACKING:
+        return 1.0, "missing: other tissue fills its place"
+    if verdict.state == State.UNCONFIRMED:
+        return 1.0, "not shown by the stain"
+    score = float(verdict.faint**2 / (verdict.faint**2 + _FAINT_SHARE**2))
+    if not verdict.labelled:
+        return score, "missing, though its neighbours are there"
+    return (
+        score,
+        "dim beside its neighbours" if verdict.faint > 0.6 else "torn or partly dim beside its neighbours",
+    )
 
 
 def _of_outlines(labels: LabelField, doubt: Doubt) -> list[Stretch]:

@@ -12,11 +12,15 @@ from ..model import LabelField, Neuropils, Provenance, Source, Stack, Transform
 from ..model.matching import extended
 from ..model.review import Decision, Stretch
 from ..numerics.census import census
-from ..registration import carry_labels, carry_stack
+from ..registration import carry_stack, register
+from ..registration.grey.pyramid import build_pyramid
 from .atlas import Atlas, Fit
+from .borders import BorderOptions
 from .doubt import Doubt, estimate_doubt
+from .findings import Finding, findings_of
 from .fusion import fuse
-from .presence import Presence, presence
+from .loose_parts import Pieces, find_loose_parts
+from .presence import Presence, State, presence
 from .stretches import rank_stretches
 
 STAGES = ("affine", "warp", "localize", "deform")
@@ -28,10 +32,12 @@ _ABSENT = Provenance(Source.ABSENT, complete=False)
 class Segmentation:
     """The `labels`, and where to look: `doubt` and `review` are worked out when first asked for.
 
-    `skipped` names the further atlases that did not fit.
+    `findings` are what is unusual about the brain: neuropils that are absent or lie apart, and tissue that
+    has no label. `skipped` names the further atlases that did not fit.
     """
 
     labels: LabelField
+    findings: list[Finding]
     skipped: list[str]
     _fit: Fit
     _presence: dict[int, Presence]
@@ -53,11 +59,7 @@ class Segmentation:
     @cached_property
     def review(self) -> list[Stretch]:
         """The doubtful stretches of outline, worst first."""
-        places = {
-            value: self.labels.grid.to_index(self._fit.transform.inverse()(one.worst))
-            for value, one in self._presence.items()
-        }
-        new, kept = rank_stretches(self.labels, self.doubt, self._presence, places), self.labels.review
+        new, kept = rank_stretches(self.labels, self.doubt, self._presence), self.labels.review
         decided = {one[:2] for one in kept}
         return sorted([*kept, *(one for one in new if one[:2] not in decided)], key=lambda one: -one.doubt)
 
@@ -69,6 +71,8 @@ def segment(
     keep: LabelField | None = None,
     locked: Collection[int] = (),
     transforms: Sequence[Transform | None] = (),
+    accept_doubtful: bool = False,
+    borders: BorderOptions | None = None,
 ) -> Segmentation:
     """The atlases' neuropils on the first channel of `stack`, under the first atlas's voxel values.
 
@@ -82,11 +86,15 @@ def segment(
         Further values of `keep` that stay.
     transforms
         From the stack to each atlas, where they are known already.
+    accept_doubtful
+        Label the stack even if its fit to the first atlas is doubtful.
+    borders
+        How the stage `deform` moves the borders, if not in the usual way.
 
     Raises
     ------
     FitFailed
-        If the stack does not fit the first atlas. Further atlases that do not fit are left out.
+        If the stack's fit to the first atlas is not sound; see `register`. Further such atlases are left out.
     """
     if unknown := set(stages) - set(STAGES):
         raise VibError(f"There is no stage '{unknown.pop()}'. Choose among {', '.join(STAGES)}.")
@@ -96,7 +104,7 @@ def segment(
         )
     keep = keep.fitted_to(stack.grid, stack.name) if keep else None
     hers = _hers(keep, locked) if keep else {}
-    fits = _fits(stack, atlases, "warp" in stages, transforms)
+    fits = _fits(stack, atlases, "warp" in stages, transforms, accept_doubtful)
     neuropils = _all_neuropils(keep.neuropils if keep else Neuropils(), fits)
     spread = _variability(fits, neuropils)
 
@@ -105,30 +113,39 @@ def segment(
             stages, {own: spread.get(value, 1) for own, value in fit.values_in(neuropils).items()}
         )
 
-    with progress.part(0.4, 0.75):
+    with progress.part(0.4, 0.55):
         progress.two_at_a_time(follow_edges, fits)
-    with progress.part(0.75, 0.95):
-        data, dissent = _carried(stack, fits, neuropils)
-    judged: dict[int, Presence] = {}
-    for fit in fits:  # each neuropil is judged by the first atlas that has it
-        if new := {own: value for own, value in fit.values_in(neuropils).items() if value not in judged}:
-            judged |= {new[own]: one for own, one in _judged(fit, fits[0]).items() if own in new}
+    with progress.part(0.55, 0.7):
+        fits[0], parts, verdicts = _in_pieces(fits[0], "warp" in stages)
+    with progress.part(0.7, 0.93):
+        moving = (borders or BorderOptions()) if "deform" in stages else None
+        data, dissent = _carried(stack, fits, parts, neuropils, moving)
+    with progress.part(0.93, 1):
+        findings = findings_of(fits[0], parts, _without(verdicts, fits[0].values_in(neuropils), hers))
+        judged = _judged(fits, verdicts, neuropils)
     labels = _settled(
         LabelField(data, stack.grid, neuropils, name=f"The labels of {stack.name}"), judged, fits, keep, hers
     )
     automatic = {value: one for value, one in judged.items() if value not in hers}
     skipped = [atlas.image.name for atlas in atlases if all(atlas is not fit.atlas for fit in fits)]
-    return Segmentation(labels, skipped, fits[0], automatic, dissent)
+    return Segmentation(labels, findings, skipped, fits[0], automatic, dissent)
 
 
 def _fits(
-    stack: Stack, atlases: Sequence[Atlas], warped: bool, transforms: Sequence[Transform | None]
+    stack: Stack,
+    atlases: Sequence[Atlas],
+    warped: bool,
+    transforms: Sequence[Transform | None],
+    accept_doubtful: bool,
 ) -> list[Fit]:
     def fit(index: int) -> Fit | None:
+        atlas, known = atlases[index], transforms[index] if index < len(transforms) else None
+        method, accepted = "warp" if warped else "affine", accept_doubtful and index == 0
         try:
-            return Fit(
-                stack, atlases[index], warped=warped, transform=[*transforms, *[None] * len(atlases)][index]
-            )
+            with progress.part(0, 0.9):
+                transform = known or register(stack, atlas.image, method=method, accept_doubtful=accepted)
+            with progress.part(0.9, 1):
+                return Fit.of(atlas, transform, build_pyramid(stack, atlas.image))
         except FitFailed:
             if index:
                 return None
@@ -139,6 +156,15 @@ def _fits(
     if not fits[0].extents:
         raise VibError(f"{atlases[0].labels.name} holds no labels. Choose the atlas's label file.")
     return fits
+
+
+def _in_pieces(fit: Fit, sought: bool) -> Pieces:
+    with progress.part(0, 0.2):
+        verdicts = presence(fit)
+    with progress.part(0.2, 1):
+        return (
+            find_loose_parts(fit, verdicts) if sought and not fit.other_stain else Pieces(fit, [], verdicts)
+        )
 
 
 def _all_neuropils(neuropils: Neuropils, fits: list[Fit]) -> Neuropils:
@@ -171,22 +197,25 @@ def _variability(fits: list[Fit], neuropils: Neuropils) -> dict[int, float]:
     return {value: float(np.clip(np.sqrt(own / usual), 0.5, 2)) for value, own in spread.items() if usual}
 
 
-def _carried(stack: Stack, fits: list[Fit], neuropils: Neuropils) -> tuple[np.ndarray, np.ndarray | None]:
+def _carried(
+    stack: Stack, fits: list[Fit], parts: list[Fit], neuropils: Neuropils, borders: BorderOptions | None
+) -> tuple[np.ndarray, np.ndarray | None]:
     """The work is done on numbers from 1 up, since voxel values may run into the millions."""
     values = np.array(
         [0, *sorted(one.value for one in neuropils)], np.min_scalar_type(neuropils.free_value - 1)
     )
-    arrays, known = [], np.zeros((len(fits), len(values)), bool)
+
+    def numbers_of(fit: Fit) -> dict[int, int]:
+        return {own: int(np.searchsorted(values, value)) for own, value in fit.values_in(neuropils).items()}
+
+    def carry(fit: Fit) -> np.ndarray:
+        carried = fit.carried(numbers_of(fit), stack, borders)
+        return carried.astype(np.min_scalar_type(len(values) - 1), copy=False)
+
+    carried = progress.in_parts(carry, [*fits, *parts])
+    arrays, known = carried[: len(fits)], np.zeros((len(fits), len(values)), bool)
     for index, fit in enumerate(fits):
-        labels = fit.atlas.labels
-        numbered = np.zeros(labels.data.shape, np.min_scalar_type(len(values) - 1))
-        for own, value in fit.values_in(neuropils).items():
-            box, number = fit.extents[own].box, np.searchsorted(values, value)
-            numbered[box][labels.data[box] == own], known[index, number] = number, True
-        with progress.part(index / len(fits), (index + 1) / len(fits)):
-            arrays.append(
-                carry_labels(fit.transform.inverse(), replace(labels, data=numbered), stack.grid).data
-            )
+        known[index, list(numbers_of(fit).values())] = True
     numbers, dissent = arrays[0], None
     if len(fits) > 1:
         coarse = stack.grid.with_spacing(fits[0].scene.nodes.spacing)
@@ -195,21 +224,32 @@ def _carried(stack: Stack, fits: list[Fit], neuropils: Neuropils) -> tuple[np.nd
             [carry_stack(fit.transform.inverse(), fit.likeness, coarse).data[0] for fit in fits],
             known,
         )
+    for part, found in zip(parts, carried[len(fits) :], strict=True):
+        elsewhere = list(numbers_of(part).values())
+        for plane, own in zip(numbers, found, strict=True):
+            plane[np.isin(plane, elsewhere)] = 0
+            np.copyto(plane, own, where=own > 0)
     data = numbers.astype(values.dtype, copy=False)
     for plane in data if values[-1] != len(values) - 1 else ():
         plane[:] = values[plane]
     return data, dissent
 
 
-def _judged(fit: Fit, first: Fit) -> dict[int, Presence]:
-    """With each worst place in the first atlas's world."""
-    found = presence(fit)
-    to_first = fit.transform.inverse().then(first.transform)
-    return (
-        found
-        if fit is first
-        else {own: one._replace(worst=to_first(one.worst)) for own, one in found.items()}
-    )
+def _judged(fits: list[Fit], first: dict[int, Presence], neuropils: Neuropils) -> dict[int, Presence]:
+    """By the values of `neuropils`. Each is judged by the first atlas that has it."""
+    judged: dict[int, Presence] = {}
+    for fit in fits:
+        if new := {own: value for own, value in fit.values_in(neuropils).items() if value not in judged}:
+            verdicts = first if fit is fits[0] else presence(fit)
+            judged |= {new[own]: one for own, one in verdicts.items() if own in new}
+    return judged
+
+
+def _without(
+    verdicts: dict[int, Presence], values: dict[int, int], kept: Collection[int]
+) -> dict[int, Presence]:
+    """Less those of neuropils that the user has made. `values` leads from the atlas's values to theirs."""
+    return {own: verdict for own, verdict in verdicts.items() if values.get(own) not in kept}
 
 
 def _hers(labels: LabelField, locked: Collection[int]) -> dict[int, Provenance]:
@@ -236,11 +276,7 @@ def _settled(
     data, found, provenance = labels.data, census(labels.data), {}
     offered = {value for fit in fits for value in fit.values_in(labels.neuropils).values()}
     for value in offered:
-        verdict = judged.get(value)
-        present = value in found and (verdict is None or verdict.present)
-        provenance[value] = (
-            Provenance(Source.AUTOMATIC, verdict is None or verdict.complete) if present else _ABSENT
-        )
+        provenance[value] = _provenance(judged.get(value)) if value in found else _ABSENT
     for value, extent in found.items():
         if value in hers or provenance[value] == _ABSENT:
             data[extent.box][data[extent.box] == value] = 0
@@ -255,3 +291,11 @@ def _settled(
         else []
     )
     return replace(labels, provenance=provenance | hers, review=tuple(review))
+
+
+def _provenance(verdict: Presence | None) -> Provenance:
+    if verdict is None:
+        return Provenance(Source.AUTOMATIC)
+    if not verdict.labelled:
+        return _ABSENT
+    return Provenance(Source.AUTOMATIC, verdict.complete, confirmed=verdict.state != State.UNCONFIRMED)

@@ -6,10 +6,12 @@ from pathlib import Path
 from typing import Any
 
 from ... import io
+from ...analysis.overlay import overlay_picture
 from ...errors import Unavailable, VibError
-from ...io.files import file_name
-from ...model import LabelField, Neuropils, Source
-from ...registration import METHODS, odd_size, register
+from ...io.files import atomic, file_name, writing
+from ...model import LabelField, Neuropils, Source, Stack, Verdict
+from ...registration import METHODS, DoubtfulFit, FitRefused, odd_size, register
+from ..acceptance import is_accepted
 from ..jobs import Job, Result, StateOf
 from ..study import Brain, Recording, Study
 from . import prepare
@@ -42,6 +44,9 @@ class Registration:
     def transform(self, brain: str) -> Path:
         return self.study.layout.transform(brain, self.method, self.other)
 
+    def attempt(self, brain: str) -> tuple[Path, Path]:
+        return self.study.layout.attempt(brain, self.other)
+
     @cached_property
     def template_labels(self) -> Path | None:
         return self.study.own_labels(self.template)
@@ -73,6 +78,8 @@ class Registration:
             inputs |= {"labels": own, "template labels": self.template_labels, "names": study.names}
         if clicked:
             settings["landmarks"] = brain.landmarks, self.template.landmarks
+        if brain.accepted_fits:
+            settings["accepted fits"] = brain.accepted_fits
         if method.rigid:
             settings["scale"] = self.scale
 
@@ -111,21 +118,44 @@ class Registration:
     def _register(self, brain: Brain, labels: dict[str, Any]) -> Result:
         study, path = self.study, self.transform(brain.name)
         marked = METHODS[self.method].uses_landmarks and self.template.landmarks
-        transform = register(
-            study.read_stack(brain, study.channel),
-            study.read_template(self.template),
-            method=self.method,
-            landmarks=brain.landmark_places() if marked else None,
-            template_landmarks=self.template.landmark_places() if marked else None,
-            scale=self.scale,
-            **labels,
-        )
+        specimen, template = study.read_stack(brain, study.channel), study.read_template(self.template)
+        try:
+            transform = register(
+                specimen,
+                template,
+                method=self.method,
+                landmarks=brain.landmark_places() if marked else None,
+                template_landmarks=self.template.landmark_places() if marked else None,
+                scale=self.scale,
+                accept_doubtful=is_accepted(study, brain, self.template),
+                **labels,
+            )
+        except FitRefused as refusal:
+            raise self._shown(refusal, brain, specimen, template) from None
         io.write_transform(path, transform)
+        for earlier in self.attempt(brain.name) if transform.evidence else ():
+            with writing(earlier):
+                earlier.unlink(missing_ok=True)
         fit, overlap = transform.fit or 0, transform.overlap
         notes = {"fit": round(fit, 3), "overlap": overlap and round(overlap, 3), "summary": f"fit {fit:.2f}"}
+        if transform.evidence and transform.evidence.verdict == Verdict.DOUBTFUL:
+            notes["summary"] = f"accepted, {fit:.2f}"
         unlike = (
             f"The stain of {brain.name} is unlike the template's (fit {fit:.2f}). Check the stain channel."
         )
-        return Result(
-            [path], notes | {"caution": unlike if fit < POOR_FIT else odd_size(transform, brain.name)}
+        poor = fit < POOR_FIT and not transform.evidence
+        return Result([path], notes | {"caution": unlike if poor else odd_size(transform, brain.name)})
+
+    def _shown(self, refusal: FitRefused, brain: Brain, specimen: Stack, template: Stack) -> FitRefused:
+        """Store the best attempt, and say where it is."""
+        assert refusal.attempt
+        path, picture = self.attempt(brain.name)
+        io.write_transform(path, refusal.attempt)
+        with atomic(picture) as file:
+            file.write(overlay_picture(specimen, template, refusal.attempt))
+        message = (
+            f"{refusal} The Register step shows the best attempt, and so does {picture.name} in the results."
         )
+        if isinstance(refusal, DoubtfulFit):
+            message += " If it is right, accept it."
+        return type(refusal)(message)

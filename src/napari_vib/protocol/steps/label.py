@@ -132,17 +132,21 @@ def _automatic_job(warp: Registration, brain: Brain, helpers: list[Brain]) -> Jo
         io.write(doubt, result.doubt.as_stack(np.uint8))
         _adopt(study, brain)  # she may have saved it during this run
         io.write(path, result.for_review, sealed=True)
-        return Result(
-            [path, doubt],
-            {"summary": "automatic", "unreviewed": len(result.review), "caution": result.caution},
-        )
+        cautions = [f"{brain.name}: {finding.message}" for finding in result.findings] + [result.caution]
+        notes = {
+            "summary": "automatic",
+            "unreviewed": len(result.review),
+            "findings": [list(finding) for finding in result.findings],
+            "caution": "\n".join(filter(None, cautions)),
+        }
+        return Result([path, doubt], notes)
 
     fit = warp.job(brain)
     inputs = {**fit.inputs, "template labels": warp.template_labels, "names": study.names}
     for one in helpers:
         files = {"stack": one.stack, "labels": study.labels_of(one), "scissors": study.mask(one)}
         inputs |= {f"{role} of {one.name}": path for role, path in files.items()}
-    settings = {"version": 2, "approved brains": [one.options for one in helpers]}
+    settings = {"version": 3, "approved brains": [one.options for one in helpers]}
     needs, gathers = [fit, *prepare.jobs_for(study, [brain])], prepare.jobs_for(study, helpers)
     return Job("label", brain.name, f"Labelling {brain.name}", work, inputs, settings, needs, gathers)
 

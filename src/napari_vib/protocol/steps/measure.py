@@ -14,7 +14,7 @@ from ...analysis.cohort import Cohort
 from ...analysis.groups import Comparison, compare_groups
 from ...analysis.measures import Channel, Measurement, Measures, measure
 from ...analysis.pictures import outlined_slices
-from ...analysis.plausibility import check_plausibility
+from ...analysis.plausibility import Flag, check_plausibility
 from ...errors import VibError, optional
 from ...io.files import read_json, write_text
 from ...io.tables import write_table
@@ -94,6 +94,22 @@ def cohort_of(plan: Plan, state_of: StateOf) -> Cohort:
     return Cohort((brain.name, brain.all_columns, found) for brain, found in measured_brains(plan, state_of))
 
 
+def _earlier_flags(plan: Plan, state_of: StateOf) -> Iterator[Flag]:
+    """The fits that do not count, and what was found while labelling."""
+    fits, labelled = register.fits(plan, register.registrations(plan)[0]), label.jobs_by_brain(plan)
+    for name, fit in fits.items():
+        states = [state_of(job) for job in (fit, labelled.get(name)) if job]
+        if refused := next((state for state in states if state.refused), None):
+            words = (
+                "Its fit is doubtful, and counts only once you accept it."
+                if refused.doubtful
+                else "It has no fit."
+            )
+            yield Flag(name, "", "fit", f"{words} Look at the best attempt in the Register step.")
+        for neuropil, kind, message, centre in states[-1].notes.get("findings", ()):
+            yield Flag(name, neuropil, kind, message, tuple(centre))
+
+
 def _tables(plan: Plan, state_of: StateOf) -> Result:
     study, chosen, cohort = plan.study, plan.parameters(STEP), cohort_of(plan, state_of)
     layout, reference, template, caution = study.layout, study.reference, None, ""
@@ -103,7 +119,8 @@ def _tables(plan: Plan, state_of: StateOf) -> Result:
         with optional():
             template = measure(labels) if (labels := study.read_template_labels()) else None
     mirrored = frozenset(brain.name for brain in study.brains if brain.flip_z != reference.flip_z)
-    flags = check_plausibility(cohort, template, mirrored)
+    odd = check_plausibility(cohort, template, mirrored)
+    flags = [*_earlier_flags(plan, state_of), *odd]
     write_table(layout.checks, [("brain", "neuropil", "kind", "message"), *(flag[:4] for flag in flags)])
     try:
         comparisons = compare_groups(cohort, chosen.compare_by, chosen.control)
@@ -114,10 +131,9 @@ def _tables(plan: Plan, state_of: StateOf) -> Result:
     ]
     write_table(layout.comparisons, [Comparison._fields, *rows])
     write_text(layout.part("findings"), json.dumps({"flags": flags, "comparisons": rows}))
-    if flags:
-        caution += f" {flags[0].brain}: {flags[0].message}" + f" {len(flags) - 1} more are in checks.csv." * (
-            len(flags) > 1
-        )
+    if odd:
+        caution += f" {odd[0].brain}: {odd[0].message}"
+        caution += f" {len(flags) - 1} more are in checks.csv." if len(flags) > 1 else ""
     files = [layout.volumes, layout.measurements, layout.checks, layout.comparisons, layout.part("findings")]
     return Result(files, {"flags": len(flags), "caution": caution.strip()})
 
@@ -147,7 +163,7 @@ def _plan(plan: Plan, parameters: Parameters) -> list[Job]:
     ]
 
     def shared(name: str, activity: str, work: Any, earlier: list[Job], **settings: Any) -> Job:
-        settings = {"version": 2, **settings}
+        settings = {"version": 3, **settings}
         return Job(
             f"measure-{name}",
             None,
@@ -166,7 +182,7 @@ def _plan(plan: Plan, parameters: Parameters) -> list[Job]:
         "tables",
         "Writing the tables",
         _tables,
-        each,
+        [*register.fits(plan, register.registrations(plan)[0]).values(), *labelled.values(), *each],
         columns=columns,
         template=study.reference.options,
         **choices,

@@ -30,24 +30,33 @@ def laplacian(field: np.ndarray) -> np.ndarray:
 
 
 @inline
-def _laplacian_row(image: np.ndarray, z: int, y: int, out: np.ndarray) -> None:
-    depth, height, width = image.shape
-    above, below = image[max(z - 1, 0), y], image[min(z + 1, depth - 1), y]
-    behind, row, ahead = image[z, max(y - 1, 0)], image[z, y], image[z, min(y + 1, height - 1)]
+def _laplacian_plane(image: np.ndarray, z: int, out: np.ndarray) -> None:
+    """Into a flat plane. Coarse levels have short rows, so the loops run over all rows at once."""
+    depth, _, width = image.shape
+    plane, size = image[z].reshape(-1), len(out)
+    above, below = image[max(z - 1, 0)].reshape(-1), image[min(z + 1, depth - 1)].reshape(-1)
+    behind, ahead, left, right = plane, plane[2 * width :], plane[width - 1 :], plane[width + 1 :]
+    for i in range(size):
+        out[i] = above[i] + below[i] - np.float32(6) * plane[i]
+    inner = out[width : size - width]
+    for i in range(len(inner)):
+        inner[i] += behind[i] + ahead[i] + left[i] + right[i]
+    # Beyond the grid's border, a node is its own neighbour.
     for x in range(width):
-        out[x] = above[x] + below[x] + behind[x] + ahead[x] - np.float32(6) * row[x]
-    for x in range(width - 2):
-        out[x + 1] += row[x] + row[x + 2]
-    out[0] += row[0] + row[1]
-    out[width - 1] += row[width - 1] + row[width - 2]
+        first, last = x, size - width + x
+        out[first] += plane[first] + plane[first + width] + plane[max(first - 1, 0)] + plane[first + 1]
+        out[last] += plane[last] + plane[last - width] + plane[last - 1] + plane[min(last + 1, size - 1)]
+    for row in range(width, size, width):
+        across_the_end = plane[row] - plane[row - 1]
+        out[row] += across_the_end
+        out[row - 1] -= across_the_end
 
 
 @kernel
 def _laplacian(start: int, stop: int, field: np.ndarray, out: np.ndarray) -> None:
     for axis in range(3):
         for z in range(start, stop):
-            for y in range(field.shape[2]):
-                _laplacian_row(field[axis], z, y, out[axis, z, y])
+            _laplacian_plane(field[axis], z, out[axis, z].reshape(-1))
 
 
 @kernel
@@ -63,31 +72,28 @@ def _advance(
     direction: np.ndarray,
     step: np.ndarray,
 ) -> None:
-    width = step.shape[3]
-    bend, sizes = np.empty(width, np.float32), np.empty((3, width), np.float32)
+    size = step.shape[2] * step.shape[3]
+    bend, bounds = np.empty(size, np.float32), np.empty((3, size), np.float32)
     bound = np.float32(_LARGEST_EIGENVALUE) * bending
     for z in range(start, stop):
-        for y in range(step.shape[2]):
-            for axis in range(3):
-                i, j = (axis + 1) % 3, (axis + 2) % 3
-                h, hi, hj = (
-                    stiffness[axis, z, y],
-                    stiffness[2 + axis + i, z, y],
-                    stiffness[2 + axis + j, z, y],
-                )
-                d, di, dj, r = (
-                    direction[axis, z, y],
-                    direction[i, z, y],
-                    direction[j, z, y],
-                    residual[axis, z, y],
-                )
-                _laplacian_row(curvature[axis], z, y, bend)
-                for x in range(width):
-                    r[x] -= bending * bend[x] + h[x] * d[x] + hi[x] * di[x] + hj[x] * dj[x]
-                for x in range(width):
-                    sizes[axis, x] = bound + h[x] + abs(hi[x]) + abs(hj[x])  # Gershgorin's bound
-            for axis in range(3):
-                d, r, total = direction[axis, z, y], residual[axis, z, y], step[axis, z, y]
-                for x in range(width):
-                    d[x] = keep * d[x] + push * r[x] / sizes[axis, x]
-                    total[x] += d[x]
+        for axis in range(3):
+            i, j = (axis + 1) % 3, (axis + 2) % 3
+            h = stiffness[axis, z].reshape(-1)
+            hi, hj = stiffness[2 + axis + i, z].reshape(-1), stiffness[2 + axis + j, z].reshape(-1)
+            d, di, dj = (
+                direction[axis, z].reshape(-1),
+                direction[i, z].reshape(-1),
+                direction[j, z].reshape(-1),
+            )
+            r, largest = residual[axis, z].reshape(-1), bounds[axis]
+            _laplacian_plane(curvature[axis], z, bend)
+            for n in range(size):
+                r[n] -= bending * bend[n] + h[n] * d[n] + hi[n] * di[n] + hj[n] * dj[n]
+            for n in range(size):
+                largest[n] = bound + h[n] + abs(hi[n]) + abs(hj[n])  # Gershgorin's bound
+        for axis in range(3):
+            d, r, largest = direction[axis, z].reshape(-1), residual[axis, z].reshape(-1), bounds[axis]
+            total = step[axis, z].reshape(-1)
+            for n in range(size):
+                d[n] = keep * d[n] + push * r[n] / largest[n]
+                total[n] += d[n]

@@ -1,108 +1,132 @@
-"""Laying the template on the specimen, and deciding whether that worked."""
+"""The coarse registration: searching for the pose until a fit is sound, or else saying why none is."""
 
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from ... import progress
 from ...errors import FitFailed, VibError
-from ...model import Displacement, Stack, Transform
-from ...numerics.filters import bin_mean, smooth
+from ...model import Affine, Displacement, Evidence, Stack, Transform, Verdict
 from ..fields import field_of
+from ..refusals import refusal
 from . import pose
-from .matching import Match
-from .picture import TISSUE
-from .pyramid import Level, build_pyramid
-from .warp import fit_warp
+from .evidence import Scorer
+from .pyramid import Level, Pyramid, box_around, brain_box, build_pyramid
+from .rivals import Contest
+from .verdict import CLEAR_LEAD, judge, likely_cause, most_convincing
+from .warp import field_on, fit_warp
 
-# Wrong poses score up to 0.65 on a level of 100,000 voxels, where little detail is left, and up to 0.4 on
-# finer ones. Brains that land score 0.75 or more, even half brains and very noisy ones.
-_VOXELS, _LEAST_FITS = np.log([1.2e5, 3e5]), [0.72, 0.58]
-_CLEARLY_BETTER = 0.1
-_LEAST_OVERLAP = 0.08  # of the template's structure; a small patch can match anywhere
-_JUDGED_VOXELS = 900_000  # on finer levels the grain of a recording would decide
 _FEWEST_VOXELS = 8
 _MOST_SIZE_RATIO = 7
+_SMALL_PART = 0.25  # of the box around the template's brain
+
+Poses = Callable[[], list[np.ndarray]]
 
 
 @dataclass(frozen=True)
 class Landing:
-    """A fit up to the `judged` level, from which `finer` levels can go on."""
+    """A fit up to the pyramid's judged level.
+
+    Attributes
+    ----------
+    pyramid
+        It holds edge strengths if the stains differ.
+    held_out_score
+        That of the warp before it was fitted to the judged level.
+    """
 
     affine: np.ndarray
     warp: Displacement
-    fit: float
-    coarse: list[Level]
-    finer: list[Level]
+    evidence: Evidence
+    pyramid: Pyramid
+    scorer: Scorer
+    held_out_score: float
 
-    @property
-    def judged(self) -> Level:
-        return self.coarse[-1]
-
-    @property
-    def levels(self) -> list[Level]:
-        return self.coarse + self.finer
+    def fit(self, affine: np.ndarray, warp: Displacement | Transform | None = None) -> float:
+        """The score of another fit of the same pair."""
+        field = field_of(warp, self.pyramid.judged.nodes) if warp else None
+        return max(self.scorer.score(affine, field), 0)
 
 
-def coarse_count(levels: list[Level]) -> int:
-    """The last of so many levels is the one that a fit is judged on."""
-    return max(2, sum(level.voxels < _JUDGED_VOXELS for level in levels))
+def land(specimen: Stack, template: Stack, *, accept_doubtful: bool = False) -> Landing:
+    """Try the usual poses first, and the rare ones only while no fit is clear.
 
-
-def land(specimen: Stack, template: Stack) -> Landing:
-    """Try the usual poses first and the rare ones only if need be. Raises FitFailed if none fits."""
+    Raises
+    ------
+    FitFailed
+        If no fit is sound, unless it is doubtful and that is accepted.
+    """
     _check(specimen, template)
     with progress.part(0, 0.1):
-        levels = build_pyramid(specimen, template)
-    count = coarse_count(levels)
-    coarse, finer = levels[:count], levels[count:]
-    best, least = None, float(np.interp(np.log(coarse[-1].voxels), _VOXELS, _LEAST_FITS))
-    for poses, start, stop in (
-        (pose.on_the_slide, 0.1, 0.8),
-        (pose.resized, 0.8, 0.9),
-        (pose.tilted, 0.9, 1),
-    ):
-        with progress.part(start, (start + stop) / 2):
-            affine = pose.find_affine(coarse, poses())
-        if affine is None:
-            continue
-        with progress.part((start + stop) / 2, stop):
-            warp = fit_warp(coarse, affine)
-        fit = goodness(coarse[-1], affine, warp)
-        if best is None or fit > best.fit:
-            best = Landing(affine, warp, fit, coarse, finer)
-        if fit >= least + _CLEARLY_BETTER:
-            break
-    if best is None or best.fit < least:
-        fit = best.fit if best else 0
-        raise FitFailed(
-            f"{specimen.name} does not fit {template.name}: the best fit is {fit:.2f}, and "
-            f"{least:.2f} is needed. Check that the channel holds the neuropil stain, that the voxel size is "
-            f"right ({specimen.grid}), and that both show the same kind of brain. "
-            "For a small part of a brain, crop the template to that part."
+        pyramid = build_pyramid(specimen, template)
+    with progress.part(0.1, 1):
+        contest, evidence = _search(specimen, template, pyramid)
+        landing = _in_the_template(specimen, template, contest, evidence)
+    if evidence.verdict == Verdict.SOUND:
+        return landing
+    with progress.part(1, 1):
+        evidence = evidence._replace(cause=likely_cause(specimen, template, pyramid, contest))
+    if evidence.verdict == Verdict.DOUBTFUL and accept_doubtful:
+        return replace(landing, evidence=evidence)
+    parts = (landing.warp, Affine(landing.affine))
+    attempt = Transform(template.grid, specimen.grid, parts, max(evidence.score, 0), evidence=evidence)
+    raise refusal(specimen.name, template.name, attempt.inverse())
+
+
+def fit_of(transform: Transform, specimen: Stack, template: Stack) -> float:
+    """The score of any transform, on the scale of those that `land` has judged."""
+    return fit_on(build_pyramid(specimen, template, finer=False).judged, np.eye(4), transform.inverse())
+
+
+def fit_on(level: Level, affine: np.ndarray, warp: Displacement | Transform) -> float:
+    """The same, on a pyramid's judged level."""
+    return max(Scorer(level).score(affine, field_of(warp, level.nodes)), 0)
+
+
+def _in_the_template(specimen: Stack, template: Stack, contest: Contest, evidence: Evidence) -> Landing:
+    """The contest's best fit. That of a small part is made again, on its region of the template."""
+    best = contest.best
+    if not contest.swapped:
+        return Landing(
+            best.affine, best.warp, evidence, contest.compared, contest.scorer, contest.leader.score
         )
-    return best
+    region = box_around(Affine(best.affine)(contest.pyramid.judged.template.tissue()), template.grid, 0.15)
+    with progress.part(1, 1):
+        pyramid, affine = build_pyramid(specimen, template, region), np.linalg.inv(best.affine)
+        rough = fit_warp(pyramid.coarse[:-1], affine)
+        warp = fit_warp([pyramid.judged], affine, rough)
+    scorer = Scorer(pyramid.judged)
+    held_out_score = scorer.score(affine, field_on(pyramid.judged.nodes, rough))
+    return Landing(affine, warp, evidence, pyramid, scorer, held_out_score)
 
 
-def goodness_of(transform: Transform, specimen: Stack, template: Stack) -> float:
-    """Of any transform, on the scale of those that `land` has judged."""
-    levels = build_pyramid(specimen, template)
-    return goodness(levels[coarse_count(levels) - 1], np.eye(4), transform.inverse())
+def _search(specimen: Stack, template: Stack, pyramid: Pyramid) -> tuple[Contest, Evidence]:
+    judged: dict[Contest, Evidence] = {}
+    done = 0.0
+    for contest, poses in _searches(specimen, template, pyramid):
+        share = 0.7 if not done else (1 - done) / 3  # how many will be needed is not known
+        with progress.part(done, done + share):
+            contest.enter(poses())
+            judged[contest] = evidence = judge(contest)
+        done += share
+        if evidence.verdict == Verdict.SOUND and evidence.lead >= CLEAR_LEAD:
+            break
+    return most_convincing(judged)
 
 
-def goodness(level: Level, affine: np.ndarray, warp: Displacement | Transform | None = None) -> float:
-    """The mean local correlation inside the brain, where the specimen has tissue.
-
-    The brain's surface hardly counts: a warp can match it in any pose.
-    """
-    field = field_of(warp, level.nodes) if warp else None
-    itself, match = Match(Level(level.template, level.template), np.eye(4)), Match(level, affine, field)
-    tissue = bin_mean(level.template.values, 2) > TISSUE
-    depth = np.clip((smooth(tissue, 0.8) - 0.88) / 0.1, 0.01, 1)
-    weight = depth * match.structure * np.minimum(match.brightness / TISSUE, 1) ** 2
-    whole = np.sum(depth * itself.structure, dtype=float)
-    overlap = max(weight.sum(dtype=float), _LEAST_OVERLAP * whole, 1e-9)
-    return float(np.sum(weight * match.correlation, dtype=float) / overlap)
+def _searches(specimen: Stack, template: Stack, pyramid: Pyramid) -> Iterator[tuple[Contest, Poses]]:
+    """From the likeliest to the rarest. A small part is sought in the template, with the roles swapped."""
+    contests = [Contest(pyramid)]
+    if brain_box(specimen).volume < _SMALL_PART * pyramid.judged.template.grid.volume:
+        contests.insert(0, Contest(build_pyramid(template, specimen, finer=False), swapped=True))
+    for poses in (pose.on_the_slide, pose.resized):
+        for contest in contests:
+            yield contest, poses
+    by_edges = Contest(pyramid, replace(pyramid, finer=[]).of_edges())
+    yield by_edges, pose.on_the_slide
+    yield contests[0], pose.tilted
+    yield by_edges, pose.resized
 
 
 def _check(specimen: Stack, template: Stack) -> None:

@@ -17,7 +17,7 @@ from ...numerics.resampling import Lattice, resample
 from .pyramid import Level
 
 _UNSEEN = -1.0  # outside the specimen's field of view
-_WINDOW = 1.0  # nodes, as a Gaussian's sigma
+_WINDOW = 0.85  # nodes, as a Gaussian's sigma
 _FLAT = np.float32(0.02**2)  # a variance below this is no structure
 _TRUST = np.float32(0.85)  # no two brains are alike: the strongest edges must not overrule all else
 _TINY = np.float32(1e-7)
@@ -39,11 +39,14 @@ class Match:
     Attributes
     ----------
     correlation
-        Per node, from 0 to 1.
+        Per node, from −1 to 1.
     structure
         Per node, from 0 where the template is flat or the specimen unrecorded, to 1.
     brightness
+    brightness
         The specimen's mean, per node.
+    seen
+        The specimen on the template's voxels; negative where it was not recorded.
     """
 
     def __init__(self, level: Level, affine: np.ndarray, field: np.ndarray | None = None) -> None:
@@ -57,9 +60,9 @@ class Match:
                 _place, nodes.shape, field, (to_specimen @ nodes.matrix).astype(np.float32), lattice.places
             )
         self._template = template.values
-        self._seen = resample(specimen.values, lattice, np.empty_like(template.values), _UNSEEN)
+        self.seen = resample(specimen.marked, lattice, np.empty_like(template.values), _UNSEEN)
         sums = np.empty((6, *nodes.shape), np.float32)
-        in_slabs(_block_sums, nodes.shape, self._template, self._seen, sums)
+        in_slabs(_block_sums, nodes.shape, self._template, self.seen, sums)
         windows, self._model = smooth(sums, _WINDOW), np.empty((7, *nodes.shape), np.float32)
         in_slabs(_regress, nodes.shape, windows, self._model)
         self.correlation, self.structure, self.brightness = self._model[4:]
@@ -67,12 +70,12 @@ class Match:
     @property
     def score(self) -> float:
         """How much of the template is explained; it compares poses on one level."""
-        return float(np.sum(self.structure * self.correlation**2, dtype=float))
+        return float(np.sum(self.structure * np.maximum(self.correlation, 0) ** 2, dtype=float))
 
     def forces(self) -> Forces:
         terms = smooth(self._model[:3], _WINDOW)  # each voxel lies in many windows
         out = np.empty((9, *terms.shape[1:]), np.float32)
-        in_slabs(_forces, out.shape[1:], self._template, self._seen, terms, self._model[3], out)
+        in_slabs(_forces, out.shape[1:], self._template, self.seen, terms, self._model[3], out)
         return Forces(out[:3], out[3:])
 
 
@@ -132,7 +135,8 @@ def _regress(start: int, stop: int, sums: np.ndarray, model: np.ndarray) -> None
                 share, each = sums[0, z, y, x] / np.float32(8), np.float32(1) / (sums[0, z, y, x] + _TINY)
                 mean_t, mean_s = sums[1, z, y, x] * each, sums[2, z, y, x] * each
                 variance_t = max(sums[3, z, y, x] * each - mean_t * mean_t, zero)
-                covariance = max(sums[4, z, y, x] * each - mean_t * mean_s, zero)
+                signed = sums[4, z, y, x] * each - mean_t * mean_s
+                covariance = max(signed, zero)
                 variance_s = max(sums[5, z, y, x] * each - mean_s * mean_s, zero)
                 slope, gain = covariance / (variance_t + _TINY), covariance / (variance_t + _FLAT)
                 weight = share * gain / (max(variance_s - _TRUST * gain * covariance, zero) + _FLAT)
@@ -141,7 +145,7 @@ def _regress(start: int, stop: int, sums: np.ndarray, model: np.ndarray) -> None
                 model[1, z, y, x] = weight * slope
                 model[2, z, y, x] = weight * (mean_s - slope * mean_t)
                 model[3, z, y, x] = gain / (gain * gain + np.float32(0.05))
-                model[4, z, y, x] = covariance / np.sqrt((variance_t + faint) * (variance_s + faint))
+                model[4, z, y, x] = signed / np.sqrt((variance_t + faint) * (variance_s + faint))
                 model[5, z, y, x] = share * variance_t / (variance_t + np.float32(4) * _FLAT)
                 model[6, z, y, x] = mean_s
 

@@ -1,50 +1,57 @@
 """A stack's stain, made comparable: fewer voxels, the background at 0, and bright tissue at 1."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
-from ...errors import FitFailed
 from ...model import Grid, Stack
-from ...numerics.filters import bin_mean, smooth
+from ...numerics.filters import smooth
 from ...numerics.points import multiply
 from ...numerics.resampling import Lattice, resample
+from .normalization import normalize
 
-TISSUE = 0.15  # what is brighter is tissue
-_SAMPLES = 200_000
-_BRIGHTEST = 1.5  # debris may be far brighter than any tissue
+TISSUE = 0.25  # what is brighter is tissue; 15% of bright tissue, before the square root
+UNRECORDED = -1e3  # so low that whatever is interpolated from it is still negative
 
 
 @dataclass(frozen=True)
 class Picture:
+    """float32 `values` on a grid. `recorded`, if given, is False where they are made up."""
+
     values: np.ndarray
     grid: Grid
+    recorded: np.ndarray | None = None
 
     @classmethod
     def of(cls, stack: Stack, size: float) -> "Picture":
-        """The first channel, binned to voxels of up to about `size` micrometres."""
+        """The first channel, binned to voxels of up to about `size` micrometres, and normalized."""
         factors = np.clip(size / np.array(stack.grid.spacing) + 0.2, 1, stack.grid.shape).astype(int)
-        values = bin_mean(stack.data[0], factors)
-        picks = np.random.default_rng(0).integers(values.size, size=_SAMPLES)
-        sample = values.ravel()[picks].astype(float)
-        dark = np.quantile(sample, 0.05)
-        tissue = sample[sample > max(sample.mean(), dark)]
-        if not len(tissue):
-            raise FitFailed(
-                f"{stack.name} is blank in this channel. Choose the channel with the neuropil stain."
-            )
-        bright = np.quantile(tissue[tissue >= min(tissue.mean(), tissue.max())], 0.9)
-        values -= np.float32(dark)
-        values *= np.float32(1 / (bright - dark))
-        return cls(np.clip(values, 0, _BRIGHTEST, out=values), stack.grid.binned(factors))
+        values, recorded = normalize(stack, factors)
+        return cls(values, stack.grid.binned(factors), recorded)
+
+    @cached_property
+    def marked(self) -> np.ndarray:
+        """The values, but `UNRECORDED` where they are made up."""
+        return self.values if self.recorded is None else np.where(self.recorded, self.values, UNRECORDED)
+
+    @cached_property
+    def tissue_volume(self) -> float:
+        """In µm³; never 0."""
+        return max(int(np.count_nonzero(self.marked > TISSUE)), 1) * self.grid.voxel_volume
 
     def on(self, grid: Grid) -> "Picture":
+        """Resampled. Beyond its own grid it goes on as it ends."""
         lattice = Lattice.of_matrix(np.linalg.inv(self.grid.matrix) @ grid.matrix, grid.shape)
-        return Picture(resample(self.values, lattice, np.empty(grid.shape, np.float32)), grid)
+        values = resample(self.values, lattice, np.empty(grid.shape, np.float32))
+        if self.recorded is None:
+            return Picture(values, grid)
+        share = resample(self.recorded.view(np.uint8), lattice, np.empty(grid.shape, np.float32))
+        return Picture(values, grid, share > 0.5)
 
     def tissue(self) -> np.ndarray:
         """Its voxels' places (n, 3) in the world."""
-        return multiply(self.grid.matrix, np.argwhere(self.values > TISSUE))
+        return multiply(self.grid.matrix, np.argwhere(self.marked > TISSUE))
 
     def blurred(self, sigma: float) -> "Picture":
-        return Picture(smooth(self.values, sigma / np.array(self.grid.spacing)), self.grid)
+        return replace(self, values=smooth(self.values, sigma / np.array(self.grid.spacing)))

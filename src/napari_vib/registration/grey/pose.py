@@ -1,6 +1,7 @@
 """Finding roughly how the specimen lies: each of many turns is tried at all shifts at once, by FFT."""
 
 from collections.abc import Iterator, Sequence
+from functools import partial
 from itertools import product
 
 import numpy as np
@@ -16,8 +17,9 @@ from .pyramid import Level
 _FACE_DOWN = np.diag([-1.0, 1.0, -1.0])
 _MIRROR = np.diag([-1.0, 1.0, 1.0])
 _DISTINCT = 0.5  # between two matrices that are not refined to the same pose; a turn of 20°
-_CANDIDATES = 6
-_MOST_STRETCH = 2.2
+_CANDIDATES = 5
+_OTHER_SIZES = ([0.65, 0.8, 0.8], [1.25] * 3)
+_MOST_STRETCH = 2.6
 
 
 def turn(axis: int, degrees: float) -> np.ndarray:
@@ -33,9 +35,9 @@ def on_the_slide() -> list[np.ndarray]:
 
 
 def resized() -> list[np.ndarray]:
-    """Mounting media change a brain's size, and a dry lens its apparent depth."""
-    sizes = [np.diag(size) for size in ([0.75] * 3, [1.3] * 3, [0.62, 1, 1], [1.5, 1, 1])]
-    return [size @ pose for size in sizes for pose in on_the_slide()]
+    """Mounting media change a brain's size, and a cover slip or a dry lens its depth."""
+    sizes = ([0.75] * 3, [1.3] * 3, [0.62, 1, 1], [1.5, 1, 1], [0.5, 0.75, 0.75])
+    return [np.diag(size) @ pose for size in sizes for pose in on_the_slide()]
 
 
 def tilted() -> list[np.ndarray]:
@@ -47,35 +49,45 @@ def tilted() -> list[np.ndarray]:
     ]
 
 
-def find_affine(levels: Sequence[Level], poses: Sequence[np.ndarray]) -> np.ndarray | None:
-    """The best matrix from the template's world to the specimen's that starts from one of `poses`.
+def find_affines(levels: Sequence[Level], poses: Sequence[np.ndarray]) -> list[np.ndarray]:
+    """Matrices from the template's world to the specimen's that start from `poses`, the best first.
 
     The poses are between the two grids' own axes. None of them mirrors the brain.
     """
-    coarse, finer = levels[:2]
-    with progress.part(0, 0.5):
-        starts = _best_placed(coarse, poses, _CANDIDATES)
-    fitted = []
-    with progress.part(0.5, 1):
-        for start in progress.each(starts):
-            affine = refine(coarse, refine(coarse, start, RIGID, 6), AFFINE, 10)
-            affine = refine(finer, affine, AFFINE, 8)
-            stretch = np.linalg.svd(affine[:3, :3], compute_uv=False)
-            upright = np.linalg.det(affine) * np.linalg.det(start) > 0
-            if upright and 1 / _MOST_STRETCH < stretch.min() <= stretch.max() < _MOST_STRETCH:
-                fitted.append((Match(finer, affine).score, affine))
-    return max(fitted, key=lambda scored: scored[0])[1] if fitted else None
+    with progress.part(0, 0.4):
+        chosen = _best_placed(levels[0], poses, _CANDIDATES)
+    # A brain of another size still matches in its middle, and that fit would pass with its ends astray.
+    with progress.part(0.4, 0.45):
+        other_sizes = [np.diag(size) @ chosen[0][0] for size in _OTHER_SIZES]
+        starts = [start for _, start in (*_placements(levels[0], other_sizes), *chosen)]
+    with progress.part(0.45, 1):
+        affines = progress.two_at_a_time(partial(refined, levels), starts)
+    scores = [Match(levels[1], affine).score for affine in affines]
+    sizes = len(other_sizes) + 1
+    kept = [int(np.argmax(scores[:sizes])), *range(sizes, len(affines))]
+    return [affines[index] for index in sorted(kept, key=lambda index: -scores[index])]
 
 
-def _best_placed(level: Level, poses: Sequence[np.ndarray], count: int) -> list[np.ndarray]:
-    chosen: dict[int, np.ndarray] = {}
-    ranked = sorted(enumerate(_placements(level, poses)), key=lambda entry: -entry[1][0])
-    for index, (_, affine) in ranked:
-        if len(chosen) < count and all(
-            np.linalg.norm(poses[index] - poses[other]) > _DISTINCT for other in chosen
-        ):
-            chosen[index] = affine
-    return list(chosen.values())
+def refined(levels: Sequence[Level], start: np.ndarray) -> np.ndarray:
+    """The best affine near `start`, or `start` itself if that affine is no shape that a brain can take."""
+    affine = refine(levels[0], start, RIGID, 6)
+    affine = refine(levels[0], affine, AFFINE, 10)
+    affine = refine(levels[1], affine, AFFINE, 8)
+    stretch = np.linalg.svd(affine[:3, :3], compute_uv=False)
+    upright = np.linalg.det(affine) * np.linalg.det(start) > 0
+    return affine if upright and 1 / _MOST_STRETCH < stretch.min() <= stretch.max() < _MOST_STRETCH else start
+
+
+def _best_placed(
+    level: Level, poses: Sequence[np.ndarray], count: int
+) -> list[tuple[np.ndarray, np.ndarray]]:
+    """The best poses that differ, each with its matrix between the worlds."""
+    chosen: list[tuple[np.ndarray, np.ndarray]] = []
+    placed = zip(poses, _placements(level, poses), strict=True)
+    for pose, (_, affine) in sorted(placed, key=lambda entry: -entry[1][0]):
+        if len(chosen) < count and all(np.linalg.norm(pose - other) > _DISTINCT for other, _ in chosen):
+            chosen.append((pose, affine))
+    return chosen
 
 
 def _placements(level: Level, poses: Sequence[np.ndarray]) -> Iterator[tuple[float, np.ndarray]]:

@@ -1,18 +1,23 @@
 """Both brains at a ladder of resolutions. Every length follows from the template's size; none is fixed."""
 
 import math
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from ... import progress
 from ...model import Grid, Stack
+from ...numerics.filters import smooth
 from .picture import Picture
 
-# Voxels in the box around the template's brain.
-_COARSEST, _FINEST, _SURVEY = 9_000, 8_000_000, 100_000
+# Voxels in the box around the template's brain. A fit is judged on about the same number whatever was
+# recorded: on fewer, any two brains look alike, and on more, the grain decides.
+_COARSEST, _JUDGED, _FINEST = 9_000, 500_000, 8_000_000
+_SURVEY = 100_000
+_MOST_SPECIMEN_VOXELS = 40_000_000
 _MARGIN = 0.06  # of the brain's length
-_BLUR = 0.45  # voxels
+_BLUR, _COARSE_BLUR = 0.65, 0.55  # voxels
 
 
 @dataclass(frozen=True)
@@ -21,7 +26,6 @@ class Level:
 
     template: Picture
     specimen: Picture
-    coarseness: float = 1  # its voxel size, over the finest level's
 
     @property
     def voxels(self) -> int:
@@ -33,36 +37,93 @@ class Level:
         return self.template.grid.binned(2)
 
 
-def build_pyramid(specimen: Stack, template: Stack) -> list[Level]:
-    """Two or more levels, from coarse to fine."""
-    box = _brain_box(template)
-    finest = max(specimen.grid.voxel_volume, template.grid.voxel_volume, box.volume / _FINEST) ** (1 / 3)
-    coarsest = (box.volume / _COARSEST) ** (1 / 3)
-    finest = min(finest, coarsest / 1.5)
-    sizes = np.geomspace(finest, coarsest, round(math.log2(coarsest / finest)) + 1)
+@dataclass(frozen=True)
+class Pyramid:
+    """Levels from coarse to fine. Poses are compared on the two or more `coarse` ones."""
 
-    fixed, moving = Picture.of(template, finest), Picture.of(specimen, finest)
+    coarse: list[Level]
+    finer: list[Level]
+
+    @property
+    def judged(self) -> Level:
+        """The level on which a fit is judged."""
+        return self.coarse[-1]
+
+    @property
+    def levels(self) -> list[Level]:
+        return self.coarse + self.finer
+
+    def of_edges(self) -> "Pyramid":
+        """The same with edge strengths for grey values, which two different stains have in common."""
+        finest = self.levels[-1]
+        edges = Level(_edge_strength(finest.template), _edge_strength(finest.specimen))
+        levels = [*_coarsened(edges, [level.template.grid for level in self.levels[:-1]]), edges]
+        return Pyramid(levels[: len(self.coarse)], levels[len(self.coarse) :])
+
+
+def build_pyramid(
+    specimen: Stack, template: Stack, box: Grid | None = None, *, finer: bool = True
+) -> Pyramid:
+    """The pyramid within `box`, a part of the template's grid; by default the part that holds its brain."""
+    box = box or brain_box(template)
+    coarsest, judged, finest = ((box.volume / count) ** (1 / 3) for count in (_COARSEST, _JUDGED, _FINEST))
+    smallest_voxel = max(
+        specimen.grid.voxel_volume, template.grid.voxel_volume, specimen.grid.volume / _MOST_SPECIMEN_VOXELS
+    )
+    finest = min(max(finest, smallest_voxel ** (1 / 3)), coarsest / 1.5)
+    if finest > judged / 1.25:
+        judged = finest
+    coarse_sizes = _ladder(coarsest, judged)
+    sizes = coarse_sizes + _ladder(judged, finest)[1:] if finer and finest < judged else coarse_sizes
+
+    grids = [box.with_spacing(size) for size in sizes]
+    grids = [grid.sublattice(np.maximum(grid.shape, 4)) for grid in grids]
+    fixed, moving = (
+        Picture.of(stack, sizes[-1]).blurred(_BLUR * sizes[-1]) for stack in (template, specimen)
+    )
+    last = Level(fixed.on(grids[-1]), moving)
+    levels = [*_coarsened(last, grids[:-1]), last]
+    return Pyramid(levels[: len(coarse_sizes)], levels[len(coarse_sizes) :])
+
+
+def brain_box(template: Stack) -> Grid:
+    """The part of the template's grid that holds its tissue, with a margin."""
+    survey = Picture.of(template, (template.grid.volume / _SURVEY) ** (1 / 3))
+    return box_around(survey.grid.to_world(np.argwhere(survey.values > 0.37)), template.grid)
+
+
+def box_around(points: np.ndarray, grid: Grid, margin: float = _MARGIN) -> Grid:
+    """The part of the grid that holds nearly all the points, and a share of their length around them."""
+    low, high = np.quantile(grid.to_index(points), [0.001, 0.999], axis=0)
+    around = margin * np.max((high - low) * grid.spacing) / np.array(grid.spacing) + 1
+    start = np.clip(np.floor(low - around), 0, np.subtract(grid.shape, 1))
+    stop = np.clip(np.ceil(high + around) + 1, start + 1, grid.shape)
+    return grid.sublattice(stop - start, 1, start)
+
+
+def _ladder(coarse: float, fine: float) -> list[float]:
+    """Voxel sizes from one to the other, each about half the one before."""
+    return np.geomspace(coarse, fine, max(round(math.log2(coarse / fine)), 1) + 1).tolist()
+
+
+def _coarsened(level: Level, grids: Sequence[Grid]) -> list[Level]:
+    """The level on each of the grids, which run from coarse to fine."""
     levels: list[Level] = []
-    for size in progress.each(sizes.tolist()):
-        blur = size * _BLUR
-        grid = box.with_spacing(size)
-        fixed, moving = (
-            fixed.blurred(blur).on(grid.sublattice(np.maximum(grid.shape, 4))),
-            moving.blurred(blur),
+    for grid in progress.each(grids[::-1]):
+        size, own = grid.spacing[0], level.specimen.grid
+        template = level.template.blurred(_COARSE_BLUR * size).on(grid)
+        specimen = level.specimen.blurred(_COARSE_BLUR * size).on(
+            own.with_spacing(np.maximum(own.spacing, size))
         )
-        if levels:
-            moving = moving.on(moving.grid.with_spacing(np.maximum(moving.grid.spacing, size)))
-        levels.insert(0, Level(fixed, moving, size / finest))
+        level = Level(template, specimen)
+        levels.insert(0, level)
     return levels
 
 
-def _brain_box(template: Stack) -> Grid:
-    """The part of the template's grid that holds its tissue, with a margin."""
-    grid = template.grid
-    survey = Picture.of(template, (grid.volume / _SURVEY) ** (1 / 3))
-    tissue = np.argwhere(survey.values > 0.25)
-    ends = grid.to_index(survey.grid.to_world(np.quantile(tissue, [0.001, 0.999], axis=0)))
-    margin = _MARGIN * np.max((ends[1] - ends[0]) * grid.spacing) / np.array(grid.spacing)
-    start = np.maximum(np.floor(ends[0] - margin), 0)
-    stop = np.minimum(np.ceil(ends[1] + margin) + 1, grid.shape)
-    return grid.sublattice(stop - start, 1, start)
+def _edge_strength(picture: Picture) -> Picture:
+    """The gradient's length, relative to that nearby."""
+    size = max(picture.grid.voxel_volume ** (1 / 3), min(picture.grid.spacing))
+    slopes = np.gradient(picture.values, *(np.array(picture.grid.spacing, np.float32) / np.float32(size)))
+    length = np.sqrt(sum(slope * slope for slope in slopes))
+    nearby = smooth(length, 3 * size / np.array(picture.grid.spacing))
+    return replace(picture, values=length / (2 * nearby + np.float32(0.02)))

@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 import numpy as np
 
 from ... import progress
-from ...model import Displacement
+from ...model import Displacement, Grid
 from .elastic import balanced_step
 from .folds import unfold
 from .matching import Forces, Match
@@ -15,7 +15,7 @@ from .pyramid import Level
 _MOMENTUM = np.float32(0.65)
 _LONGEST_STEP = 0.7  # nodes
 
-_BENDING, _STIFFENING = 30, 0.7  # on the finest level, and its power of a level's coarseness
+STIFF, SOFT = 25.0, 2.7  # weights of the bending energy
 
 # By a level's voxels: steps, and solver rounds in each. Coarse levels are cheap, and must move whole lobes.
 _VOXELS = np.log([1e4, 6e4, 5e5, 4e6])
@@ -30,6 +30,7 @@ def fit_warp(
     affine: np.ndarray,
     start: Displacement | None = None,
     guide: Guidance | None = None,
+    bending: float = STIFF,
 ) -> Displacement:
     """The displacement of the template that, followed by `affine`, lays it on the specimen.
 
@@ -39,15 +40,21 @@ def fit_warp(
     work = np.cumsum([0, *(level.voxels**0.7 for level in levels)])
     for index, level in enumerate(levels):
         with progress.part(work[index] / work[-1], work[index + 1] / work[-1]):
-            warp = _refine(level, affine, warp, guide)
+            warp = _refine(level, affine, warp, guide, bending)
     return warp
 
 
-def _refine(level: Level, affine: np.ndarray, warp: Displacement, guide: Guidance | None) -> Displacement:
-    bending = _BENDING * level.coarseness**_STIFFENING
+def field_on(nodes: Grid, warp: Displacement) -> np.ndarray:
+    """The warp's field on other nodes with the same axes."""
+    rescale = np.float32(warp.grid.spacing[0] / nodes.spacing[0])
+    return np.stack([Picture(part, warp.grid).on(nodes).values * rescale for part in warp.field])
+
+
+def _refine(
+    level: Level, affine: np.ndarray, warp: Displacement, guide: Guidance | None, bending: float
+) -> Displacement:
     steps, rounds = (np.interp(np.log(level.voxels), _VOXELS, plan) for plan in (_STEPS, _ROUNDS))
-    rescale = np.float32(warp.grid.spacing[0] / level.nodes.spacing[0])
-    field = np.stack([Picture(part, warp.grid).on(level.nodes).values * rescale for part in warp.field])
+    field = field_on(level.nodes, warp)
     velocity = np.zeros_like(field)
     for _ in progress.each(range(round(steps))):
         forces = Match(level, affine, field).forces()

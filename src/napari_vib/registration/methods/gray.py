@@ -2,20 +2,19 @@
 
 from ...model import Affine, Transform
 from ..grey.affine import RESIZING, RIGID, refine
-from ..grey.landing import goodness, land
 from ..pair import Method, Pair
 from ..point_fits import Matches
 
 
 def register(pair: Pair) -> Transform:
-    landing = land(pair.specimen, pair.template)
-    tissue = landing.levels[0].template.tissue()
+    landing = pair.land()
+    tissue = landing.pyramid.coarse[0].template.tissue()
     matrix = landing.affine
-    for level in (*landing.coarse, None):  # each step is rigid only to first order
+    for level in (*landing.pyramid.coarse, None):  # each step is rigid only to first order
         matrix = Matches(tissue, Affine(matrix)(tissue), pair.mirrored).rigid(scale=pair.scale)
         if level:
             matrix = refine(level, matrix, RESIZING if pair.scale else RIGID, 10)
-    return pair.transform(Affine(matrix), fit=goodness(landing.judged, matrix))
+    return pair.transform(Affine(matrix), fit=landing.fit(matrix), evidence=landing.evidence)
 
 
-METHOD = Method(register, "Turns the brain by its stain, and keeps its shape.", rigid=True)
+METHOD = Method(register, "Turns the brain by its stain, and keeps its shape.", rigid=True, version=2)

@@ -6,7 +6,8 @@ from ... import progress
 from ...errors import FitFailed
 from ...model import Affine, Transform
 from ...model.matching import opposite
-from ..grey.landing import coarse_count, goodness, land
+from ..grey.finishing import finish_warp
+from ..grey.landing import fit_on
 from ..grey.pyramid import build_pyramid
 from ..grey.warp import fit_warp
 from ..outlines.guide import Guide
@@ -17,27 +18,32 @@ def register(pair: Pair) -> Transform:
     if pair.labelled and len(pair.shared.neuropils):
         return _guided(pair)
     with progress.part(0, 0.6):
-        landing = land(pair.specimen, pair.template)
+        landing = pair.land()
     with progress.part(0.6, 1):
-        warp = fit_warp(landing.finer, landing.affine, landing.warp)
-    return pair.transform(warp, Affine(landing.affine), fit=landing.fit)
+        warp = finish_warp(pair.specimen, pair.template, landing)
+    fit = landing.fit(landing.affine, warp)
+    return pair.transform(warp, Affine(landing.affine), fit=fit, evidence=landing.evidence)
 
 
 def _guided(pair: Pair) -> Transform:
     try:
         with progress.part(0, 0.4):
-            landing = land(pair.specimen, pair.template)
-        levels, affine = landing.levels, landing.affine
+            landing = pair.land()
+        pyramid, affine, evidence = landing.pyramid, landing.affine, landing.evidence
     except FitFailed as failure:  # labels can place a brain whose stain is too poor for it
         try:
-            levels, affine = build_pyramid(pair.specimen, pair.template), pair.centres.robust()
+            pyramid, affine, evidence = (
+                build_pyramid(pair.specimen, pair.template),
+                pair.centres.robust(),
+                None,
+            )
         except FitFailed:
             raise failure from None
         if not 0.5 < np.linalg.norm(affine[:3, 0]) < 2:  # a wrong voxel size, which must not pass
             raise
     with progress.part(0.4, 1):
-        warp = fit_warp(levels, affine, guide=Guide(pair.shared, _on_the_wrong_side(pair, affine)))
-    return pair.transform(warp, Affine(affine), fit=goodness(levels[coarse_count(levels) - 1], affine, warp))
+        warp = fit_warp(pyramid.levels, affine, guide=Guide(pair.shared, _on_the_wrong_side(pair, affine)))
+    return pair.transform(warp, Affine(affine), fit=fit_on(pyramid.judged, affine, warp), evidence=evidence)
 
 
 def _on_the_wrong_side(pair: Pair, affine: np.ndarray) -> list[int]:
@@ -51,4 +57,6 @@ def _on_the_wrong_side(pair: Pair, affine: np.ndarray) -> list[int]:
     return wrong
 
 
-METHOD = Method(register, "Bends the brain by its stain, and by the labels that you drew or approved.")
+METHOD = Method(
+    register, "Bends the brain by its stain, and by the labels that you drew or approved.", version=2
+)

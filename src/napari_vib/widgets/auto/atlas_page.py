@@ -15,7 +15,8 @@ from superqt import QCollapsible
 from ... import io
 from ...editing import listing
 from ...errors import VibError
-from ...model import LabelField, Stack
+from ...model import Grid, LabelField, Stack
+from ...registration import DoubtfulFit, FitRefused, carry_stack
 from ...segmentation import STAGES, Atlas, segment
 from ..controls import MUTED, TABLES, VOLUMES, FilePicker, button, heading, row, text_label
 from ..editor.bench import Bench
@@ -29,9 +30,10 @@ _STAGES = {
 
 
 class AtlasPage(QWidget):
-    """`segmented` carries the doubt map."""
+    """`segmented` carries the doubt map, and `attempted` the atlas as a refused fit lays it, or None."""
 
     segmented = Signal(object)
+    attempted = Signal(object)
 
     def __init__(self, viewer: Any, bench: Bench, run: Callable[[], None]) -> None:
         super().__init__()
@@ -64,11 +66,17 @@ class AtlasPage(QWidget):
             box.setChecked(True)
             folded.addWidget(box)
         self.run = button("Auto-segment", run, "What you drew, approved or marked absent stays as it is")
+        self.accept_fit = button(
+            "Accept this fit", self._accept_fit, "The atlas lies rightly on the brain: go on"
+        )
+        self._accepted: Callable[[], None] | None = None
         layout = QVBoxLayout(self)
         layout.setContentsMargins(0, 0, 0, 0)
-        for widget in (self._own, self._from_study, folded, self.run):
+        for widget in (self._own, self._from_study, folded, self.run, self.accept_fit):
             layout.addWidget(widget)
         layout.addStretch()
+        bench.closing.connect(self._forget_attempt)
+        self.accept_fit.hide()
         bench.changed.connect(self._refresh)
         self._refresh()
 
@@ -84,33 +92,68 @@ class AtlasPage(QWidget):
                 self.menu.addAction(title.replace("&", "&&"), partial(self._add_layers, title, image, labels))
 
     def segment(self) -> None:
-        bench, document = self._bench, self._bench.document
-        bench.settle()
+        document = self._bench.document
         makers, from_study = list(self._atlases), document and document.atlases
         if not (from_study or makers):
             raise VibError("Auto-segment needs a labelled brain to go by. Add an atlas.")
+        grid = self._bench.editor.grid
+        grid = grid if from_study else replace(grid, mirrored=self.upwards.isChecked())
+        self._start(from_study or (lambda: [make() for make in makers]), grid, accept_doubtful=False)
+
+    def _start(self, read_atlases: Callable[[], list[Atlas]], grid: Grid, *, accept_doubtful: bool) -> None:
+        bench, document = self._bench, self._bench.document
+        bench.settle()
+        self._forget_attempt()
         editor, image = bench.editor, bench.image
         stages = [stage for stage in STAGES if stage not in self.stages or self.stages[stage].isChecked()]
-        grid = editor.grid if from_study else replace(editor.grid, mirrored=self.upwards.isChecked())
         keep, revision, locked = editor.labels, editor.revision, editor.protected
 
-        def work() -> tuple[LabelField, Stack, str]:
-            atlases = from_study() if from_study else [make() for make in makers]
-            stack = Stack(np.ascontiguousarray(image), grid, "This image")
-            result = segment(stack, *atlases, stages=stages, keep=keep, locked=locked)
-            return result.for_review, result.doubt.as_stack(np.uint8), result.caution
-
-        def done(found: tuple[LabelField, Stack, str]) -> None:
-            if bench.document is document and editor.revision == revision:
-                bench.stretch = None
-                listing.replace_all(editor, found[0], "Auto-segment")
-                bench.say(
-                    f"Labelled. {len(found[0].unreviewed)} places are worth a look: press J "
-                    f"for the first. {found[2]}"
+        def work() -> Callable[[], None]:
+            atlases, stack = read_atlases(), Stack(np.ascontiguousarray(image), grid, "This image")
+            try:
+                result = segment(
+                    stack, *atlases, stages=stages, keep=keep, locked=locked, accept_doubtful=accept_doubtful
                 )
-                self.segmented.emit(found[1])
+            except FitRefused as refusal:
+                assert refusal.attempt
+                stain = carry_stack(refusal.attempt.inverse(), atlases[0].image.channel(1))
+                again = partial(self._start, read_atlases, grid, accept_doubtful=True)
+                return partial(
+                    self._show_attempt,
+                    str(refusal),
+                    stain,
+                    again if isinstance(refusal, DoubtfulFit) else None,
+                )
+            remarks = [*(finding.message for finding in result.findings), result.caution]
+            return partial(self._show_labels, result.for_review, result.doubt.as_stack(np.uint8), remarks)
+
+        def done(show: Callable[[], None]) -> None:
+            if bench.document is document and editor.revision == revision:
+                show()
 
         bench.worker.start(work, done, "Labelling")
+
+    def _show_labels(self, labels: LabelField, doubt: Stack, remarks: list[str]) -> None:
+        self._bench.stretch = None
+        listing.replace_all(self._bench.editor, labels, "Auto-segment")
+        places = f"Labelled. {len(labels.unreviewed)} places are worth a look: press J for the first."
+        self._bench.say(" ".join([places, *remarks]).strip())
+        self.segmented.emit(doubt)
+
+    def _show_attempt(self, message: str, stain: Stack, accepted: Callable[[], None] | None) -> None:
+        self._accepted = accepted
+        self.accept_fit.setVisible(accepted is not None)
+        self.attempted.emit(stain)
+        self._bench.complain(f"{message} The best attempt is shown in magenta.")
+
+    def _accept_fit(self) -> None:
+        if self._accepted:
+            self._accepted()
+
+    def _forget_attempt(self) -> None:
+        self._accepted = None
+        self.accept_fit.hide()
+        self.attempted.emit(None)
 
     def _offer(self) -> None:
         self.fill_menu()

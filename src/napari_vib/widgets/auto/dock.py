@@ -71,6 +71,7 @@ class AutoSegmentDock(QWidget):
         editor.ready.connect(self._ready)
         editor.dismissed.connect(self._leave)
         self.atlases.segmented.connect(self._segmented)
+        self.atlases.attempted.connect(self.overlays.show_attempt)
         self.shape.scored.connect(self.overlays.show_scores)
         if bench.document:
             self._ready()

@@ -8,6 +8,7 @@ from napari.utils import Colormap
 from qtpy.QtWidgets import QCheckBox, QHBoxLayout, QLabel, QWidget
 
 from ... import io
+from ...analysis.average import bright_level
 from ...edges import edge_information
 from ...editing import Plane
 from ...model import Stack
@@ -31,6 +32,7 @@ _LOOKS = {
     "Doubt": _ON_OUTLINES,
     "Variance": _ON_OUTLINES,
     "Edges": {"colormap": "green", "blending": "additive"},
+    "Best attempt": {"colormap": "magenta", "blending": "additive"},
     "Scores": {"colormap": "inferno", "blending": "translucent", "opacity": 0.7},
 }
 _RING = {"face_color": "transparent", "border_color": "white", "border_width": 0.03}
@@ -71,6 +73,12 @@ class Overlays(QWidget):
         self._doubt = doubt
         self._remove("Doubt")
         self.update_soon()
+
+    def show_attempt(self, stain: Stack | None) -> None:
+        """The atlas's stain as a refused fit lays it on the brain; with None, no longer."""
+        self._remove("Best attempt")
+        if stain:
+            self._put("Best attempt", stain.data[0], np.zeros(3), (0, bright_level(stain.data[0])))
 
     def show_scores(self, scores: Stack) -> None:
         """Until the proposal is settled.

@@ -68,10 +68,10 @@ class ShapePage(QWidget):
 
         def propose() -> None:
             bench.propose("Place", plane)
-            bench.say(
-                "The score map is brightest where the shape's centre fits best. Apply or "
-                "discard its new place."
+            verdict = (
+                "Apply or discard it." if found[0].clear else "It is not clearly better than the old one."
             )
+            bench.say(f"The score map is brightest at the new place of the shape's centre. {verdict}")
             self.scored.emit(found[0].scores)
 
         bench.compute("Searching", work, propose)

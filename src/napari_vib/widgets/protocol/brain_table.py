@@ -82,13 +82,13 @@ class BrainTable(QTableView):
                 sum(state.stage == Stage.DONE for state in states.values()),
             )
             partly = overall.stage == Stage.WAITING and done
-            cautions = " ".join(state.notes.get("caution", "") for state in states.values()).strip()
+            cautions = "\n".join(state.notes.get("caution", "") for state in states.values()).strip()
             notes = {
                 "summary": partly
                 and f"next: {next(name for name, one in states.items() if one.stage != Stage.DONE)}",
                 "caution": cautions,
             }
-            return State(overall.stage, overall.reason, notes)
+            return overall if overall.refused else State(overall.stage, overall.reason, notes)
         if self._step == "review" and (state := states.get("label")) and state.stage == Stage.DONE:
             left, approved = state.notes.get("unreviewed"), state.notes.get("approved")
             word = f"{left} to review" if left else "approved" if approved else "nothing open"
@@ -157,4 +157,4 @@ class _Rows(QAbstractTableModel):
         state = self._state_of(brain) or State(Stage.WAITING, notes={"summary": "no labels"})
         if role == _ROLE.DisplayRole:
             return state.notes.get("summary") or _WORDS.get(state.stage, state.summary)
-        return QColor(DOUBTFUL if state.notes.get("caution") else COLORS[state.stage])
+        return QColor(DOUBTFUL if state.doubtful or state.notes.get("caution") else COLORS[state.stage])

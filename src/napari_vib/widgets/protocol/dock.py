@@ -8,7 +8,7 @@ from qtpy.QtCore import Qt, QTimer
 from qtpy.QtWidgets import QFileDialog, QPushButton, QSizePolicy, QVBoxLayout, QWidget
 from superqt import QElidingLabel
 
-from ...protocol import STEPS
+from ...protocol import STEPS, accept_fit
 from ...protocol.jobs import Stage
 from ...protocol.overview import worst
 from ..controls import BAD, DOUBTFUL, GOOD, MUTED, Message, button, dropped_paths, open_dock, row, text_label
@@ -73,6 +73,11 @@ class ProtocolDock(QWidget):
         self.label_again = button("", self._label_again)
         self.label_again.setStyleSheet(f"color: {DOUBTFUL}")
         self.label_again.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Fixed)
+        self.accept_fit = button(
+            "Accept this fit",
+            self._accept_fit,
+            "The brain lies rightly on the template: let it count, and go on",
+        )
         new = button("New…", self._create, "Start a study in a folder of your choice")
         layout = QVBoxLayout(self)
         layout.setSpacing(5)
@@ -83,6 +88,7 @@ class ProtocolDock(QWidget):
         layout.addWidget(self.table, 1)
         for part in (
             self.message,
+            self.accept_fit,
             self.label_again,
             *self.pages.values(),
             self.progress,
@@ -118,6 +124,7 @@ class ProtocolDock(QWidget):
         self.session.told.connect(lambda text: self._tell(text, MUTED))
         self._news, self._view_fault = ("", BAD), ""
         self._shown: object = None
+        self._last_run: str | None = None  # the step, or None for all
         self._names: list[str] = []
         self.go_to("study")
 
@@ -214,16 +221,19 @@ class ProtocolDock(QWidget):
         self._tell()
 
     def _ran(self, step: str | None) -> None:
-        status = self.session.status
+        status, self._last_run = self.session.status, step
         failed = [
             name for name, states in status.brains.items() if worst(states.values()).stage == Stage.FAILED
         ]
         if self.wizard.active:
             return
         if failed:
+            state = worst(status.brains[failed[0]].values())
+            if state.refused:
+                self.go_to("register")
             self._select(failed[0])
-            count = f"{len(failed)} brains failed. " * (len(failed) > 1)
-            self._tell(count + worst(status.brains[failed[0]].values()).reason)
+            count = f"{len(failed)} brains need a look. " if len(failed) > 1 else ""
+            self._tell(count + state.reason, DOUBTFUL if state.doubtful else BAD)
         elif problems := [
             state.reason
             for name, state in status.shared.items()
@@ -238,6 +248,11 @@ class ProtocolDock(QWidget):
         names = [brain.name for brain in self.session.study.brains] if self.session.study else []
         if name in names:
             self.table.selectRow(names.index(name))
+
+    def _accept_fit(self) -> None:
+        name = self.table.selected[0].name
+        self.session.edit(lambda study: accept_fit(study, name))
+        self.session.run(self._last_run)
 
     def _label_again(self) -> None:
         if study := self.session.study:
@@ -273,10 +288,13 @@ class ProtocolDock(QWidget):
         if self._news[0] or state is None:
             self.message.say(*self._news)
         elif state.stage == Stage.FAILED:
-            self.message.say(state.reason)
+            self.message.say(state.reason, DOUBTFUL if state.doubtful else BAD)
         else:
             stale = f"Out of date: {state.reason}." * bool(state.reason)
-            self.message.say(stale or state.notes.get("caution", ""), DOUBTFUL)
+            self.message.say(stale or _shortened(state.notes.get("caution", "")), DOUBTFUL)
+        # Only where the attempt is on show.
+        self.accept_fit.setVisible(bool(state and state.doubtful) and self.step in ("label", "register"))
+        self.accept_fit.setEnabled(not running)
         again = self.session.status.to_label_again if self.step not in ("study", "prepare") else []
         self.label_again.setVisible(bool(again))
         self.label_again.setEnabled(not running)
@@ -311,3 +329,9 @@ class ProtocolDock(QWidget):
     def _open(self) -> None:
         if self.wizard.end() and (name := QFileDialog.getExistingDirectory(self, "Choose a study's folder")):
             self.session.open(name)
+
+
+def _shortened(cautions: str) -> str:
+    """The first of several lines, so that the page keeps its room."""
+    first, *others = list(filter(None, cautions.splitlines())) or [""]
+    return f"{first} The Measure step lists {len(others)} more to check." if others else first

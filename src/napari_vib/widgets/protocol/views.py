@@ -53,8 +53,10 @@ def recorded(study: Study, brain: Brain) -> list[LayerData]:
 
 
 def labelled(study: Study, brain: Brain, status: Status) -> list[LayerData]:
-    layers = [image_layer(as_it_stands(study, brain).read_stack(brain, study.channel), brain.name)]
     state = status.brains.get(brain.name, {}).get("label")
+    if state and state.refused:
+        return attempted(Registration(study, study.reference, "warp"), brain)
+    layers = [image_layer(as_it_stands(study, brain).read_stack(brain, study.channel), brain.name)]
     if study.own_labels(brain) or (state and state.stage == Stage.DONE):
         layers.append(labels_layer(study.read_labels(study.labels_of(brain), brain), f"{brain.name} labels"))
     return layers
@@ -103,6 +105,16 @@ def registered(
         image_layer(image, "template", opacity=0.5),
         *signals,
         *_outlines(study, registration.template, False)[: not solid],
+    ]
+
+
+def attempted(registration: Registration, brain: Brain) -> list[LayerData]:
+    """The best attempt at a fit that does not count, in the colours of `registered`."""
+    study, transform = registration.study, io.read_transform(registration.attempt(brain.name)[0])
+    carried = carry_stack(transform, study.read_stack(brain, study.channel))
+    return [
+        image_layer(study.read_template(registration.template), "template", "magenta"),
+        image_layer(carried, f"{brain.name}, best attempt", "green"),
     ]
 
 

@@ -26,6 +26,7 @@ from ..showcase import Showcase
 from .step import StepPage
 
 _MOST_ROWS = 500
+_EXPLAINED = ("fit", "apart", "unlabelled", "absent")  # kinds of flag that need no correction, or name theirs
 
 
 class MeasurePage(StepPage):
@@ -136,7 +137,9 @@ class MeasurePage(StepPage):
         self._wanted = flag
         self.brain_wanted.emit(flag.brain)
         self.view_changed.emit()
-        self._session.told.emit(f"{flag.message} Correct it in the Label step.")
+        self._session.told.emit(
+            flag.message if flag.kind in _EXPLAINED else f"{flag.message} Correct it in the Label step."
+        )
 
     def _plot(self, comparison: Comparison) -> None:
         study, status, by = self._session.study, self._session.status, self.form.value.compare_by

@@ -11,7 +11,7 @@ from qtpy.QtWidgets import QCheckBox, QComboBox, QFileDialog
 from .... import io, protocol, registration
 from ....errors import VibError
 from ....protocol import Brain, Study
-from ....protocol.jobs import Plan, Stage, Step
+from ....protocol.jobs import Plan, Stage, State, Step
 from ....protocol.steps import register
 from ....protocol.steps.fitting import Registration
 from ....registration.for_itk import write_for_itk
@@ -104,15 +104,21 @@ class RegisterPage(StepPage):
                 self.mirrored.isChecked(),
             )
             showcase.show(load, solid=solid)
+        elif self._brain and self._state().refused:
+            showcase.show(partial(views.attempted, self._registrations[self.shown.value], self._brain))
         elif self._brain:
             showcase.show(partial(views.recorded, study, self._brain))
 
-    def _transform_file(self) -> Path | None:
+    def _state(self) -> State:
+        """Of the chosen brain's registration on show."""
         chosen, brain = self._registrations.get(self.shown.value), self._brain
         state = self._session.status.jobs.get((chosen.task, brain.name)) if chosen and brain else None
-        return (
-            chosen.transform(brain.name) if chosen and brain and state and state.stage == Stage.DONE else None
-        )
+        return state or State(Stage.WAITING)
+
+    def _transform_file(self) -> Path | None:
+        if self._brain and self._state().stage == Stage.DONE:
+            return self._registrations[self.shown.value].transform(self._brain.name)
+        return None
 
     def _pick(self, score: register.Score) -> None:
         self.shown.value = score.registration

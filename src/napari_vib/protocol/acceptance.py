@@ -1,0 +1,29 @@
+"""The user's word that a doubtful fit is right. It holds for that stack and that template alone."""
+
+import hashlib
+import json
+
+from ..errors import VibError
+from .digests import Digests
+from .study import Brain, Recording, Study
+
+
+def pair_key(study: Study, brain: Brain, template: Recording, digests: Digests | None = None) -> str:
+    """Stands for all that decides how the brain is laid on the template."""
+    digests = digests or Digests(study.layout.digests)
+    described = [
+        [digests.of(path) for path in (one.stack, study.mask(one)) if path] + [one.options, study.channel]
+        for one in (brain, template)
+    ]
+    return hashlib.sha256(json.dumps(described).encode()).hexdigest()[:16]
+
+
+def is_accepted(study: Study, brain: Brain, template: Recording) -> bool:
+    return bool(brain.accepted_fits) and pair_key(study, brain, template) in (brain.accepted_fits or ())
+
+
+def accept(study: Study, brain: Brain, templates: list[Recording]) -> None:
+    if not templates:
+        raise VibError(f"{brain.name} has no doubtful fit to accept. Run the study, and see its status.")
+    keys = [pair_key(study, brain, template) for template in templates]
+    brain.accepted_fits = list(dict.fromkeys([*(brain.accepted_fits or ()), *keys]))

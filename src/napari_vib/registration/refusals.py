@@ -1,0 +1,28 @@
+"""Fits that do not count, each with the best attempt to look at."""
+
+from ..errors import FitFailed
+from ..model import Transform, Verdict
+
+
+class FitRefused(FitFailed):
+    """No pose stands clearly above its rivals. `attempt` is the best one's transform."""
+
+    def __init__(self, message: str, attempt: Transform | None = None) -> None:
+        super().__init__(message)
+        self.attempt = attempt
+
+
+class DoubtfulFit(FitRefused):
+    """The best pose may be right. It counts once someone has looked at it, and accepts it."""
+
+
+def refusal(specimen: str, template: str, attempt: Transform) -> FitRefused:
+    """The error for an attempt whose evidence is not sound."""
+    evidence = attempt.evidence
+    assert evidence
+    scores = f"the best pose scores {max(evidence.score, 0):.2f}, and a wrong one {evidence.rival:.2f}"
+    if evidence.verdict == Verdict.DOUBTFUL:
+        return DoubtfulFit(
+            f"The fit of {specimen} to {template} is doubtful: {scores}. {evidence.cause}", attempt
+        )
+    return FitRefused(f"{specimen} does not fit {template}: {scores}. {evidence.cause}", attempt)
