@@ -86,7 +86,9 @@ def test_binning_leaves_out_what_is_no_grey_value():
     assert np.allclose(bin_finite(image, (2, 2, 3), 0.9), expected, equal_nan=True)
 
 
-def test_a_turned_stack_with_an_offset_fits(brain, stack, template):
+@pytest.mark.parametrize("coarse", [True, False])
+def test_a_turned_stack_with_an_offset_fits(brain, stack, template, coarse):
+    stack = stack if coarse else brain.stack.channel(1)
     turned = vib.reshape(Stack(stack.data // 2 + np.uint16(1000), stack.grid), vib.Reshaping(turn=30))
     assert vib.register(turned, template).fit > vib.register(stack, template).fit - 0.05
 

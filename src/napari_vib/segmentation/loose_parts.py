@@ -6,7 +6,6 @@ of the brain is then registered again without them.
 """
 
 from collections.abc import Collection, Mapping
-from dataclasses import replace
 from functools import partial
 from typing import NamedTuple
 
@@ -14,9 +13,11 @@ import numpy as np
 
 from .. import progress
 from ..errors import VibError
-from ..model import Grid, Stack, Transform
+from ..model import Affine, Grid, Stack, Transform
+from ..numerics.census import census
 from ..numerics.filters import smooth
-from ..registration import register
+from ..registration.grey.finishing import finish_warp
+from ..registration.grey.landing import land
 from ..registration.grey.normalization import unstabilize
 from ..registration.grey.picture import Picture
 from ..registration.grey.pyramid import box_around
@@ -124,9 +125,8 @@ def _find_part(
     ]
     if not members:
         return None
-    # A small neuropil on the part's rim shows only once it is cut out with the part.
     members = connected(fit, members)[0]
-    members += [value for value in group if value not in members and _mostly_beside(fit, value, members)]
+    members += _enclosed(fit, members, taken)
     if set(members) != set(group):
         with progress.part(1, 1):
             transform = (
@@ -135,12 +135,16 @@ def _find_part(
     return fit.of_part(members, transform)
 
 
-def _mostly_beside(fit: Fit, value: int, members: list[int]) -> bool:
-    """Whether a neuropil has more of the members around it than of the other neuropils."""
-    labels = fit.scene.labels
-    around = labels[smooth(labels == value, 3) > 0.01]
-    around = around[(around > 0) & (around != value)]
-    return bool(2 * np.isin(around, members).sum() > len(around))
+def _enclosed(fit: Fit, members: list[int], taken: list[int]) -> list[int]:
+    """The further neuropils that border more on the members than on others. A rough fit misses some."""
+    labels, found = fit.scene.labels, []
+    for value, extent in census(labels).items():
+        if value not in members and value not in taken:
+            near = labels[tuple(slice(max(axis.start - 8, 0), axis.stop + 8) for axis in extent.box)]
+            around = near[(smooth(near == value, 3) > 0.01) & (near > 0) & (near != value)]
+            if 2 * np.isin(around, members).sum() > len(around):
+                found.append(value)
+    return found
 
 
 def _seek(fit: Fit, group: list[int], claims: Mapping[Fit, np.ndarray]) -> Transform | None:
@@ -151,7 +155,7 @@ def _seek(fit: Fit, group: list[int], claims: Mapping[Fit, np.ndarray]) -> Trans
         return None
     near = smooth(np.any([piece.mask for piece in pieces], axis=0), 1.5) > 0.05
     with progress.part(0.1, 1):
-        return _register_within(fit, near, pieces[0].grid, territory(fit, group))
+        return _register_within(fit, near, pieces[0].grid, territory(fit, group), loose=True)
 
 
 def _without(fit: Fit, loose: list[Fit]) -> Fit | None:
@@ -173,18 +177,25 @@ def _refitted(main: Fit, loose: list[Fit], part: Fit) -> Fit:
     return main.of_part(part.extents, transform) if transform else part
 
 
-def _register_within(fit: Fit, in_specimen: np.ndarray, grid: Grid, in_atlas: np.ndarray) -> Transform | None:
+def _register_within(
+    fit: Fit, in_specimen: np.ndarray, grid: Grid, in_atlas: np.ndarray, *, loose: bool = False
+) -> Transform | None:
     """Within two masks, one on `grid` and one on the scene's nodes. None unless the fit is sound."""
     level = fit.scene.level
+    if not (in_specimen.any() and in_atlas.any()):
+        return None
+    specimen, atlas = (
+        _cut_out(level.specimen, in_specimen, grid),
+        _cut_out(level.template, in_atlas, level.nodes),
+    )
     try:
-        specimen, atlas = (
-            _cut_out(level.specimen, in_specimen, grid),
-            _cut_out(level.template, in_atlas, level.nodes),
-        )
-        transform = register(specimen, atlas)
+        with progress.part(0, 0.7):
+            landing = land(specimen, atlas, loose=loose)
     except VibError:
         return None
-    return replace(transform, source=fit.transform.source, target=fit.transform.target)
+    with progress.part(0.7, 1):
+        parts = finish_warp(specimen, atlas, landing), Affine(landing.affine)
+    return Transform(fit.transform.target, fit.transform.source, parts, evidence=landing.evidence).inverse()
 
 
 def _cut_out(picture: Picture, mask: np.ndarray, grid: Grid) -> Stack:

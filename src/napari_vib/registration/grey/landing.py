@@ -1,6 +1,6 @@
 """The coarse registration: searching for the pose until a fit is sound, or else saying why none is."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -49,8 +49,11 @@ class Landing:
         return max(self.scorer.score(affine, field), 0)
 
 
-def land(specimen: Stack, template: Stack, *, accept_doubtful: bool = False) -> Landing:
+def land(specimen: Stack, template: Stack, *, accept_doubtful: bool = False, loose: bool = False) -> Landing:
     """Try the usual poses first, and the rare ones only while no fit is clear.
+
+    A `loose` part of a brain has no usual pose, but the size of its template: all directions are tried at
+    once.
 
     Raises
     ------
@@ -61,7 +64,10 @@ def land(specimen: Stack, template: Stack, *, accept_doubtful: bool = False) -> 
     with progress.part(0, 0.1):
         pyramid = build_pyramid(specimen, template)
     with progress.part(0.1, 1):
-        contest, evidence = _search(specimen, template, pyramid)
+        searches = (
+            [(Contest(pyramid), pose.any_direction)] if loose else _searches(specimen, template, pyramid)
+        )
+        contest, evidence = _search(searches)
         landing = _in_the_template(specimen, template, contest, evidence)
     if evidence.verdict == Verdict.SOUND:
         return landing
@@ -101,10 +107,10 @@ def _in_the_template(specimen: Stack, template: Stack, contest: Contest, evidenc
     return Landing(affine, warp, evidence, pyramid, scorer, held_out_score)
 
 
-def _search(specimen: Stack, template: Stack, pyramid: Pyramid) -> tuple[Contest, Evidence]:
+def _search(searches: Iterable[tuple[Contest, Poses]]) -> tuple[Contest, Evidence]:
     judged: dict[Contest, Evidence] = {}
     done = 0.0
-    for contest, poses in _searches(specimen, template, pyramid):
+    for contest, poses in searches:
         share = 0.7 if not done else (1 - done) / 3  # how many will be needed is not known
         with progress.part(done, done + share):
             contest.enter(poses())

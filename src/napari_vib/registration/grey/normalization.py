@@ -43,7 +43,8 @@ def normalize(stack: Stack, factors: np.ndarray) -> tuple[np.ndarray, np.ndarray
     missing = np.isnan(values)
     values[missing] = 0
     margins = _reached_from_the_sides(values == 0)
-    inner = _sample(values, ~(margins | missing))
+    blended = _dilated(margins)  # the voxels beside a margin hold some of it
+    inner = _sample(values, ~(blended | missing))
     if not len(inner) or np.ptp(inner) == 0:
         inner = _sample(values, ~missing)  # a mask of one grey value
     if not len(inner) or np.ptp(inner) == 0:
@@ -54,7 +55,7 @@ def normalize(stack: Stack, factors: np.ndarray) -> tuple[np.ndarray, np.ndarray
         values, inner = -values, -inner
     dark, bright = _grey_range(inner)
     if inverted or _has_offset(inner, dark, bright):
-        unrecorded = _dilated(margins)  # the voxels beside a margin are blended with it
+        unrecorded = blended
     else:
         unrecorded = (margins & missing) | _planes_beyond_a_cut(values, (dark + bright) / 3)
         if np.mean(margins & ~unrecorded) > 0.05:  # these zeros are the background

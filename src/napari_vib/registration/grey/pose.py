@@ -49,6 +49,10 @@ def tilted() -> list[np.ndarray]:
     ]
 
 
+def any_direction() -> list[np.ndarray]:
+    return on_the_slide() + tilted()
+
+
 def find_affines(levels: Sequence[Level], poses: Sequence[np.ndarray]) -> list[np.ndarray]:
     """Matrices from the template's world to the specimen's that start from `poses`, the best first.
 

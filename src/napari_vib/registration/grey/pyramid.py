@@ -14,6 +14,7 @@ from .picture import Picture
 # Voxels in the box around the template's brain. A fit is judged on about the same number whatever was
 # recorded: on fewer, any two brains look alike, and on more, the grain decides.
 _COARSEST, _JUDGED, _FINEST = 9_000, 500_000, 8_000_000
+_CLEAR_TISSUE = 0.37  # a quarter of bright tissue, before the square root
 _SURVEY = 100_000
 _MOST_SPECIMEN_VOXELS = 40_000_000
 _MARGIN = 0.06  # of the brain's length
@@ -89,7 +90,8 @@ def build_pyramid(
 def brain_box(template: Stack) -> Grid:
     """The part of the template's grid that holds its tissue, with a margin."""
     survey = Picture.of(template, (template.grid.volume / _SURVEY) ** (1 / 3))
-    return box_around(survey.grid.to_world(np.argwhere(survey.values > 0.37)), template.grid)
+    tissue = np.argwhere(survey.values > _CLEAR_TISSUE)
+    return box_around(survey.grid.to_world(tissue), template.grid) if len(tissue) else template.grid
 
 
 def box_around(points: np.ndarray, grid: Grid, margin: float = _MARGIN) -> Grid:
