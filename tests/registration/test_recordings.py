@@ -6,7 +6,7 @@ from helpers import binned, doubtful, points_in
 from scipy import ndimage
 
 import napari_vib as vib
-from napari_vib import Grid, Stack
+from napari_vib import Grid, Stack, progress
 from napari_vib.model import Displacement
 from napari_vib.numerics.filters import bin_finite
 from napari_vib.registration import carry_stack
@@ -76,6 +76,21 @@ def test_a_margin_that_cuts_the_brain_is_unrecorded(stack, offset, fill):
 def test_the_zeros_around_a_masked_brain_are_its_background(stack, brain):
     masked = Stack(np.maximum(stack.data[0], 20) * (binned(brain.labels).data > 0), stack.grid)
     assert Picture.of(masked, 1).recorded is None
+
+
+def test_a_hollow_mask_is_not_inverted():
+    radii = np.linalg.norm(np.indices((40, 40, 40)) - 19.5, axis=0)
+    mask = (radii < 18) & (radii > 7)
+    assert np.allclose(
+        Picture.of(Stack(255 * mask.view(np.uint8), Grid(mask.shape)), 1).values, mask, atol=1e-5
+    )
+
+
+def test_a_thin_stack_is_refused_with_steady_progress(brain, template):
+    thin, seen = Stack(brain.stack.data[0, 24:32], Grid((8, 208, 208), (0.5, 3.2, 3.2))), []
+    with pytest.raises(vib.FitRefused), progress.watch(lambda fraction, _: seen.append(fraction)):
+        vib.register(thin, template)
+    assert np.diff(seen).min() > -1e-9
 
 
 def test_binning_leaves_out_what_is_no_grey_value():

@@ -85,3 +85,10 @@ def test_localize_leaves_right_labels_alone(brain, noise):
     drawn = vib.LabelField(truth.data, truth.grid, truth.neuropils)
     found = vib.localize(stack, drawn)
     assert np.array_equal(found.data, truth.data) and found.provenance_of(1).source == "drawn"
+
+
+def test_a_stalk_and_a_sheet_are_not_smoothed_away():
+    stalk, sheet = ball(9, (20, 28, 44)), ball(19) & ~ball(17) & (np.arange(56) < 20)
+    stalk[19:22, 27:30, 14:40] = True
+    found = moved(stalk + 2 * (sheet & ~stalk), stalk | sheet, stalk | sheet)
+    assert (found[19:22, 27:30, 15:32] == 1).any(axis=(0, 1)).all() and dice(found == 2, sheet) > 0.85

@@ -10,6 +10,7 @@ from scipy import ndimage
 import napari_vib as vib
 from napari_vib import Grid, Stack, synthetic
 from napari_vib.model import Provenance, Source
+from napari_vib.segmentation.findings import still_unconfirmed
 
 
 def lobe_of(labels):
@@ -53,6 +54,16 @@ def test_a_torn_lobe_is_found_where_it_lies(atlas):
     assert all(row.volume_um3 for row in vib.measure_volumes(result.labels))
 
 
+def test_a_lost_lobe_is_not_taken_from_the_brain_beside_it(atlas):
+    own, other = synthetic.specimen(1), synthetic.specimen(2)
+    gone = ndimage.binary_dilation(np.isin(own.labels.data, lobe_of(own.labels)), iterations=4)
+    data = np.concatenate([(own.stack.data[0] * ~gone)[:, 40:170], other.stack.data[0, :, 40:170]], axis=1)
+    data[:, 130:, 110:] = 0
+    result = vib.segment(Stack(data, Grid(data.shape, own.stack.grid.spacing)), atlas)
+    assert {one.kind for one in result.findings} == {"unlabelled", "absent"}
+    assert not result.labels.data[:, 130:].any()
+
+
 def test_a_lost_lobe_is_absent_in_one_finding(brain, atlas):
     gone = ndimage.binary_dilation(np.isin(brain.labels.data, lobe_of(brain.labels)), iterations=4)
     result = vib.segment(Stack(brain.stack.data[0] * ~gone, brain.stack.grid), atlas)
@@ -73,6 +84,7 @@ def test_an_unconfirmed_label_gets_its_volume_once_approved(brain, tmp_path):
     labels = vib.read(tmp_path / "l.nrrd")
     assert vib.measure_volumes(labels)[0][1:] == (None, False, "unconfirmed")
     assert vib.measure(labels, brain.stack.data).neuropils[0].intensity == []
+    assert [one.neuropil for one in still_unconfirmed(labels)] == ["medulla_r"]
     approved = replace(labels, provenance={1: replace(labels.provenance[1], source=Source.APPROVED)})
     assert vib.measure_volumes(approved)[0].volume_um3 == vib.measure_volumes(brain.labels)[0].volume_um3
 

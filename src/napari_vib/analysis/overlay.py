@@ -3,7 +3,7 @@
 import io
 
 import numpy as np
-from PIL import Image
+from PIL import Image, ImageDraw
 
 from ..model import Stack, Transform
 from ..registration import carry_stack
@@ -31,6 +31,8 @@ def overlay_picture(specimen: Stack, template: Stack, transform: Transform) -> b
     rgb = np.vstack([_row(*(volume[cut] for volume in volumes)) for cut in cuts])
     zoom = _PANEL / max(grid.shape)
     picture = Image.fromarray(rgb).resize((round(zoom * rgb.shape[1]), round(zoom * rgb.shape[0])))
+    for column, caption in enumerate(("template", "this brain, laid on it", "both")):
+        ImageDraw.Draw(picture).text((6 + column * picture.width // 3, 4), caption, "yellow")
     file = io.BytesIO()
     picture.save(file, "PNG")
     return file.getvalue()

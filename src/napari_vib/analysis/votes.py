@@ -25,7 +25,7 @@ class Votes:
     def add(self, labels: LabelField, transform: Transform | None = None) -> None:
         """`transform` leads to the template.
 
-        A brain has no say on a neuropil that no one has labelled in it.
+        A brain has no say on a neuropil that no one has labelled in it, or whose label is unconfirmed.
         """
         outside, extents = len(self._neuropils) + 1, census(labels.data)
         numbers, unlabelled = dict.fromkeys((0, *extents), outside), set()
@@ -33,6 +33,9 @@ class Votes:
             members_of(Neuropils(self._neuropils), labels.neuropils).values(), 1
         ):
             values = [one.value for one in members]
+            if any(labels.provenance_of(one).unconfirmed for one in values):
+                unlabelled.add(number)
+                continue
             numbers |= dict.fromkeys(values, number)
             if not any(one in extents or labels.provenance_of(one).source == Source.ABSENT for one in values):
                 unlabelled.add(number)

@@ -160,7 +160,7 @@ def _run(study: "Study", **options: Any) -> None:
         doubtful = [
             name for name, states in found.brains.items() if any(one.doubtful for one in states.values())
         ]
-        hint = [f"To accept a doubtful fit: napari-vib accept STUDY {name}" for name in doubtful[:1]]
+        hint = [f"To accept a doubtful fit: napari-vib accept {study.folder} {name}" for name in doubtful[:1]]
         raise VibError("\n".join([*found.problems, *hint]))
 
 

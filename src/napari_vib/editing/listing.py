@@ -54,7 +54,10 @@ def merge(editor: Editor, value: int, into: int) -> None:
         slices = frozenset().union(*(drawn_slices(editor.labels, one, editor.boxes[one]) for one in parts))
         by_hand = any(one.source != Source.AUTOMATIC for one in sources)
         joined = Provenance(
-            Source.DRAWN if by_hand else Source.AUTOMATIC, all(one.complete for one in sources), slices
+            Source.DRAWN if by_hand else Source.AUTOMATIC,
+            all(one.complete for one in sources),
+            slices,
+            confirmed=not any(one.unconfirmed for one in sources),
         )
         editor.write(_replacing(editor, value, into), despite_locks=True)
         _update(editor, replace(kept, synonyms=(*kept.synonyms, gone.name, *gone.synonyms)), without=value)

@@ -42,6 +42,7 @@ class Mosaic(NamedTuple):
                 min((one.source for one, _ in found), key=_MOST_PRECIOUS_FIRST.index),
                 any(whole for _, whole in found)
                 or (len(found) > 1 and all(one.complete for one, _ in found)),
+                confirmed=not all(one.unconfirmed for one, _ in found),
             )
             for value, found in seen.items()
         }

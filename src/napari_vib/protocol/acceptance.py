@@ -3,7 +3,6 @@
 import hashlib
 import json
 
-from ..errors import VibError
 from .digests import Digests
 from .study import Brain, Recording, Study
 
@@ -22,8 +21,5 @@ def is_accepted(study: Study, brain: Brain, template: Recording) -> bool:
     return bool(brain.accepted_fits) and pair_key(study, brain, template) in (brain.accepted_fits or ())
 
 
-def accept(study: Study, brain: Brain, templates: list[Recording]) -> None:
-    if not templates:
-        raise VibError(f"{brain.name} has no doubtful fit to accept. Run the study, and see its status.")
-    keys = [pair_key(study, brain, template) for template in templates]
-    brain.accepted_fits = list(dict.fromkeys([*(brain.accepted_fits or ()), *keys]))
+def accept(study: Study, brain: Brain, template: Recording) -> None:
+    brain.accepted_fits = [*(brain.accepted_fits or ()), pair_key(study, brain, template)]

@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 
+from ..errors import VibError
 from .acceptance import accept
 from .jobs import Job, Key, Plan, Stage, State
 from .ledger import Ledger
@@ -74,8 +75,8 @@ def status(study: Study, ledger: Ledger | None = None, plan: Plan | None = None)
     return found
 
 
-def accept_fit(study: Study, name: str) -> None:
-    """Let a brain's doubtful fit count from the next run on.
+def accept_fit(study: Study, name: str, on: str | None = None) -> None:
+    """Let one doubtful fit of a brain count from the next run on.
 
     Parameters
     ----------
@@ -83,14 +84,14 @@ def accept_fit(study: Study, name: str) -> None:
         As `Study.editing` gives it, after a run.
     name
         The brain's.
+    on
+        The name of another template, or "" for the study's own. By default the first with a doubtful fit.
     """
     brain, ledger = study.brain(name), Ledger(study.layout)
     plan = Plan(study, ledger.digests)
-    doubtful = [
-        one.template
-        for one in register.registrations(plan)
-        if ledger.state(register.fits(plan, one)[name]).doubtful
-    ]
-    if (labelled := label.jobs_by_brain(plan).get(name)) and ledger.state(labelled).doubtful:
-        doubtful.append(study.reference)
-    accept(study, brain, doubtful)
+    jobs = [("", label.jobs_by_brain(plan).get(name))]
+    jobs += [(one.other, register.fits(plan, one)[name]) for one in register.registrations(plan)]
+    doubtful = [other for other, job in jobs if job and on in (None, other) and ledger.state(job).doubtful]
+    if not doubtful:
+        raise VibError(f"{name} has no doubtful fit to accept. Run the study, and see its status.")
+    accept(study, brain, study.named_templates().get(doubtful[0], study.reference))

@@ -14,7 +14,7 @@ from .jobs import Plan, Stage
 from .ledger import Ledger
 from .running import run
 from .steps import label
-from .steps.fitting import POOR_FIT, Registration
+from .steps.fitting import Registration
 from .study import Brain, Recording, Study
 
 T = TypeVar("T")
@@ -102,6 +102,6 @@ def _warped(study: Study, group: str | None) -> tuple[list[Brain], Sequence[Tran
         brain
         for brain in study.brains
         if (group is None or brain.group.casefold() == group.casefold())
-        and ledger.state(warp.job(brain)).notes.get("fit", 0) >= POOR_FIT
+        and not ledger.state(warp.job(brain)).notes.get("poor", True)
     ]
     return brains, _Loading(brains, lambda brain: io.read_transform(warp.transform(brain.name)))

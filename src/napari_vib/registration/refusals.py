@@ -20,9 +20,9 @@ def refusal(specimen: str, template: str, attempt: Transform) -> FitRefused:
     """The error for an attempt whose evidence is not sound."""
     evidence = attempt.evidence
     assert evidence
-    scores = f"the best pose scores {max(evidence.score, 0):.2f}, and a wrong one {evidence.rival:.2f}"
+    scores = f"The best pose scores {max(evidence.score, 0):.2f} of 1, and a wrong one {evidence.rival:.2f}"
     if evidence.verdict == Verdict.DOUBTFUL:
-        return DoubtfulFit(
-            f"The fit of {specimen} to {template} is doubtful: {scores}. {evidence.cause}", attempt
-        )
-    return FitRefused(f"{specimen} does not fit {template}: {scores}. {evidence.cause}", attempt)
+        return DoubtfulFit(f"The fit of {specimen} is doubtful. {scores}. {evidence.cause}", attempt)
+    return FitRefused(
+        f"{specimen} does not fit the template, {template}. {scores}. {evidence.cause}", attempt
+    )

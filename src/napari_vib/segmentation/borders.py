@@ -13,7 +13,7 @@ import numpy as np
 from .. import progress
 from ..edges.profiles import edge_profiles
 from ..model import Grid
-from ..numerics.census import Extent, around, census
+from ..numerics.census import around, census
 from ..numerics.filters import bin_mean, smooth
 from ..numerics.resampling import Lattice, resample
 from ..registration.grey.picture import Picture
@@ -21,6 +21,8 @@ from ..registration.grey.picture import Picture
 Profiler = Callable[[np.ndarray, np.ndarray, np.ndarray, int], np.ndarray]
 
 _PATCH = 2  # steps; one point of the outline stands for a cube of this side
+_SMOOTHINGS = (1, 0.7, 0.5, 0.3, 0)  # shares of the full smoothing, tried in turn
+_MOST_SHAVED, _MOST_LOST = 0.16, 0.01  # of a neuropil
 _CLAIM = 64  # what a neuropil's claim to a voxel counts on its outline, in uint8
 
 
@@ -85,7 +87,7 @@ def move_borders(
     new[:] = 0
     for value, extent in progress.each(list(census(old).items())):
         box = _widened(extent.box, margin, region)
-        claim = _Shape(old[box] == value, extent, _part(region, box), stains, uncertainty, options).claim()
+        claim = _Shape(old[box] == value, _part(region, box), stains, uncertainty, options).claim()
         claim = np.minimum(claim * _CLAIM, 255).astype(np.uint8)
         new[box][claim > highest[box]] = value
         np.maximum(highest[box], claim, out=highest[box])
@@ -100,7 +102,6 @@ class _Shape:
     def __init__(
         self,
         mask: np.ndarray,
-        extent: Extent,
         grid: Grid,
         stains: Stains,
         uncertainty: float,
@@ -111,13 +112,17 @@ class _Shape:
         self._grid = grid.binned(self._factors)
         self._per_step = stains.step / np.array(self._grid.spacing)  # voxels, along each axis
         self._per_patch = _PATCH * self._per_step
-        blurred = smooth(
-            bin_mean(mask.view(np.uint8), self._factors),
-            options.shape_smoothing * uncertainty * self._per_step,
-        )
+        shares = bin_mean(mask.view(np.uint8), self._factors) + np.float32(1e-12)
+        for strength in _SMOOTHINGS:
+            self._values = self._smoothed(shares, strength * options.shape_smoothing * uncertainty)
+            if _keeps_the_form(self._values, shares, self._per_step):
+                break
+
+    def _smoothed(self, shares: np.ndarray, width: float) -> np.ndarray:
+        blurred = smooth(shares, max(width, 0.5) * self._per_step)
         # At this level the outline holds the same volume, which a fixed one would shrink.
-        rank = -int(np.clip(extent.voxels / self._factors.prod(), 1, blurred.size))
-        self._values = blurred / max(np.partition(blurred.ravel(), rank)[rank], 1e-6)
+        rank = -int(np.clip(shares.sum(), 1, blurred.size))
+        return blurred / max(np.partition(blurred.ravel(), rank)[rank], 1e-6)
 
     def claim(self) -> np.ndarray:
         """The function once its outline has moved, on the mask's voxels."""
@@ -210,6 +215,13 @@ class _Shape:
         """Each point's values (n, k), averaged with those of the points around it."""
         sums = self._spread(np.c_[columns, np.ones(len(columns))], width)[:, *self._patches]
         return (sums[:-1] / sums[-1]).T
+
+
+def _keeps_the_form(values: np.ndarray, shares: np.ndarray, per_step: np.ndarray) -> bool:
+    """Whether smoothing has only evened out the outline, and has left stalks and sheets standing."""
+    far_outside = smooth(values > 1.3, 1.5 * per_step) < 0.01  # what barely stays would not outlast a move
+    shaved, lost = shares[values < 1].sum() / shares.sum(), shares[far_outside].sum() / shares.sum()
+    return bool(shaved < _MOST_SHAVED and lost < _MOST_LOST)
 
 
 def _widened(box: tuple[slice, ...], margin: np.ndarray, grid: Grid) -> tuple[slice, ...]:

@@ -5,12 +5,19 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ..model import LabelField
+from ..numerics.census import census
 from .atlas import Fit
-from .leftovers import connected, leftovers, territory, unlabelled_volume, volume_of
+from .leftovers import claims_of, connected, leftovers, unlabelled_volume, volume_of
 from .presence import Presence, State
 
 _WORTH_NAMING = 0.06  # of the atlas's neuropils; a lamina or a nerve has less, and an optic lobe far more
+_NEARLY_A_LOBE = 0.16  # of all the atlas's tissue
 _MOST_NAMES = 6
+UNCONFIRMED = (
+    "gets no volume: the stain there is unlike the template's. "
+    "In the Label editor, correct or approve it, or mark it absent."
+)
 
 
 class Finding(NamedTuple):
@@ -58,18 +65,33 @@ def findings_of(fit: Fit, parts: Sequence[Fit], verdicts: Mapping[int, Presence]
     for value in in_state(State.LACKING):
         found.append(about([value], "absent", "is absent: other tissue fills its place."))
     for value in in_state(State.UNCONFIRMED):
-        repair = "gets no volume: the stain does not show it there. Correct or approve it, or mark it absent."
-        found.append(about([value], "unconfirmed", repair))
+        found.append(about([value], "unconfirmed", UNCONFIRMED))
     return found
 
 
+def still_unconfirmed(labels: LabelField) -> list[Finding]:
+    """The findings that outlast an edit of the labels, until each is settled."""
+    values = [one for one in labels.neuropils if labels.provenance_of(one.value).unconfirmed]
+    extents = census(labels.data) if values else {}
+    return [
+        Finding(
+            one.name,
+            "unconfirmed",
+            f"{one.name} {UNCONFIRMED}",
+            tuple(labels.grid.to_world(extents[one.value].centre).tolist()),
+        )
+        for one in values
+        if one.value in extents
+    ]
+
+
 def _unlabelled(fit: Fit, parts: Sequence[Fit]) -> Iterator[Finding]:
-    claims = {part: territory(fit, part.extents) for part in parts}
-    claims[fit] = ~np.any([np.zeros(fit.scene.nodes.shape, bool), *claims.values()], axis=0)
     whole = volume_of(fit, fit.extents)
     # Where the atlas itself has much tissue without a label, some more is nothing unusual.
-    pieces = leftovers(claims, max(_WORTH_NAMING * whole, unlabelled_volume(fit)))
-    if pieces:
+    unlabelled = unlabelled_volume(fit)
+    usual = min(unlabelled, _NEARLY_A_LOBE * (whole + unlabelled))
+    pieces = leftovers(claims_of(fit, parts), _WORTH_NAMING * whole)
+    if sum(piece.volume for piece in pieces) > usual:
         share, centre = (
             sum(piece.volume for piece in pieces) / whole,
             max(pieces, key=lambda one: one.volume).centre,

@@ -40,6 +40,12 @@ def territory(fit: Fit, values: Collection[int]) -> np.ndarray:
     return (own > others) & (own > 0.005)
 
 
+def claims_of(main: Fit, parts: Collection[Fit]) -> dict[Fit, np.ndarray]:
+    """The nodes on which each fit holds: a loose part on its territory, and the main fit on all others."""
+    claims = {part: territory(main, part.extents) for part in parts}
+    return {main: ~np.any([np.zeros(main.scene.nodes.shape, bool), *claims.values()], axis=0), **claims}
+
+
 def covered(claims: Mapping[Fit, np.ndarray]) -> tuple[np.ndarray, Grid]:
     """Where the fits lay the atlas's tissue, on a coarse grid of the specimen.
 

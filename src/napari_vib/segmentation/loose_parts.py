@@ -22,7 +22,7 @@ from ..registration.grey.normalization import unstabilize
 from ..registration.grey.picture import Picture
 from ..registration.grey.pyramid import box_around
 from .atlas import Fit
-from .leftovers import connected, covered, leftovers, territory, volume_of
+from .leftovers import claims_of, connected, covered, leftovers, territory, volume_of
 from .presence import Presence, State, presence
 
 # Of the atlas's neuropils. Any real brain has small patches that match poorly, but none that are dark.
@@ -62,10 +62,19 @@ def find_loose_parts(fit: Fit, verdicts: dict[int, Presence]) -> Pieces:
         return whole
     with progress.part(0.7, 1):
         loose = progress.in_parts(partial(_refitted, main, loose), loose)
+    if _beside_another_brain(main, loose):
+        return whole
     pieces = Pieces(main, loose, presence(main))
     for part in loose:
         pieces.verdicts.update(presence(part))
     return max(whole, pieces, key=lambda one: sum(map(_match, one.verdicts.values())))
+
+
+def _beside_another_brain(main: Fit, loose: list[Fit]) -> bool:
+    """Whether so much tissue is still left over that the parts may well be another animal's."""
+    theirs = volume_of(main, [value for part in loose for value in part.extents])
+    pieces = leftovers(claims_of(main, loose), _LEAST_LEFT_OVER * theirs / 3)
+    return sum(piece.volume for piece in pieces) > theirs / 2
 
 
 def _match(verdict: Presence) -> float:
@@ -170,9 +179,8 @@ def _without(fit: Fit, loose: list[Fit]) -> Fit | None:
 
 def _refitted(main: Fit, loose: list[Fit], part: Fit) -> Fit:
     """The part, sought again now that the main fit no longer claims any of its tissue."""
-    territories = {one: territory(main, one.extents) for one in loose}
-    claims = {main: ~np.any(list(territories.values()), axis=0)}
-    claims |= {other: holds for other, holds in territories.items() if other is not part}
+    claims = claims_of(main, loose)
+    del claims[part]
     transform = _seek(main, list(part.extents), claims)
     return main.of_part(part.extents, transform) if transform else part
 

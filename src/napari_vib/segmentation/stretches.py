@@ -39,7 +39,7 @@ def _unusual(verdict: Presence) -> tuple[float, str]:
     if verdict.state == State.LACKING:
         return 1.0, "missing: other tissue fills its place"
     if verdict.state == State.UNCONFIRMED:
-        return 1.0, "not shown by the stain"
+        return 1.0, "unlike the atlas, so it gets no volume"
     score = float(verdict.faint**2 / (verdict.faint**2 + _FAINT_SHARE**2))
     if not verdict.labelled:
         return score, "missing, though its neighbours are there"

@@ -139,12 +139,14 @@ class Registration:
         fit, overlap = transform.fit or 0, transform.overlap
         notes = {"fit": round(fit, 3), "overlap": overlap and round(overlap, 3), "summary": f"fit {fit:.2f}"}
         if transform.evidence and transform.evidence.verdict == Verdict.DOUBTFUL:
-            notes["summary"] = f"accepted, {fit:.2f}"
+            notes |= {"summary": f"accepted, {fit:.2f}", "accepted": True}
         unlike = (
             f"The stain of {brain.name} is unlike the template's (fit {fit:.2f}). Check the stain channel."
         )
         poor = fit < POOR_FIT and not transform.evidence
-        return Result([path], notes | {"caution": unlike if poor else odd_size(transform, brain.name)})
+        return Result(
+            [path], notes | {"poor": poor, "caution": unlike if poor else odd_size(transform, brain.name)}
+        )
 
     def _shown(self, refusal: FitRefused, brain: Brain, specimen: Stack, template: Stack) -> FitRefused:
         """Store the best attempt, and say where it is."""
@@ -153,9 +155,7 @@ class Registration:
         io.write_transform(path, refusal.attempt)
         with atomic(picture) as file:
             file.write(overlay_picture(specimen, template, refusal.attempt))
-        message = (
-            f"{refusal} The Register step shows the best attempt, and so does {picture.name} in the results."
-        )
+        message = f"{refusal} See the best attempt in the Register step, or in the folder 'attempts'."
         if isinstance(refusal, DoubtfulFit):
             message += " If it is right, accept it."
         return type(refusal)(message)

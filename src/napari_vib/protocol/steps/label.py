@@ -14,6 +14,7 @@ from ...errors import VibError, optional
 from ...io.files import require_file, writing
 from ...model import Source
 from ...segmentation import Atlas, segment
+from ...segmentation.findings import still_unconfirmed
 from ..jobs import Job, Plan, Result, StateOf, Step
 from ..ledger import Ledger
 from ..study import Brain, Entry, Study
@@ -106,6 +107,7 @@ def _check_job(study: Study, brain: Brain, source: Path | None) -> Job:
             "summary": "own labels",
             "unreviewed": len(labels.unreviewed),
             "approved": Source.APPROVED in io.sources(path),
+            "findings": [list(finding) for finding in still_unconfirmed(labels)],
         }
         if not lacking:
             return Result(notes=notes)

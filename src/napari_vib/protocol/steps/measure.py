@@ -106,6 +106,8 @@ def _earlier_flags(plan: Plan, state_of: StateOf) -> Iterator[Flag]:
                 else "It has no fit."
             )
             yield Flag(name, "", "fit", f"{words} Look at the best attempt in the Register step.")
+        elif states[0].notes.get("accepted"):
+            yield Flag(name, "", "fit", "Its fit is doubtful. It counts, because you have accepted it.")
         for neuropil, kind, message, centre in states[-1].notes.get("findings", ()):
             yield Flag(name, neuropil, kind, message, tuple(centre))
 
@@ -133,7 +135,7 @@ def _tables(plan: Plan, state_of: StateOf) -> Result:
     write_text(layout.part("findings"), json.dumps({"flags": flags, "comparisons": rows}))
     if odd:
         caution += f" {odd[0].brain}: {odd[0].message}"
-        caution += f" {len(flags) - 1} more are in checks.csv." if len(flags) > 1 else ""
+        caution += f" checks.csv lists {len(flags)} in all." if len(flags) > 1 else ""
     files = [layout.volumes, layout.measurements, layout.checks, layout.comparisons, layout.part("findings")]
     return Result(files, {"flags": len(flags), "caution": caution.strip()})
 

@@ -1,6 +1,6 @@
 """The coarse registration: searching for the pose until a fit is sound, or else saying why none is."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -11,6 +11,7 @@ from ...model import Affine, Displacement, Evidence, Stack, Transform, Verdict
 from ..fields import field_of
 from ..refusals import refusal
 from . import pose
+from .block_matching import warp_by_blocks
 from .evidence import Scorer
 from .pyramid import Level, Pyramid, box_around, brain_box, build_pyramid
 from .rivals import Contest
@@ -64,9 +65,8 @@ def land(specimen: Stack, template: Stack, *, accept_doubtful: bool = False, loo
     with progress.part(0, 0.1):
         pyramid = build_pyramid(specimen, template)
     with progress.part(0.1, 1):
-        searches = (
-            [(Contest(pyramid), pose.any_direction)] if loose else _searches(specimen, template, pyramid)
-        )
+        searches = _searches(specimen, template, pyramid, loose)
+
         contest, evidence = _search(searches)
         landing = _in_the_template(specimen, template, contest, evidence)
     if evidence.verdict == Verdict.SOUND:
@@ -75,7 +75,9 @@ def land(specimen: Stack, template: Stack, *, accept_doubtful: bool = False, loo
         evidence = evidence._replace(cause=likely_cause(specimen, template, pyramid, contest))
     if evidence.verdict == Verdict.DOUBTFUL and accept_doubtful:
         return replace(landing, evidence=evidence)
-    parts = (landing.warp, Affine(landing.affine))
+    with progress.part(1, 1):  # it must look as it will once it is accepted
+        warp = warp_by_blocks(pyramid.judged, landing.affine) if evidence.other_stain else landing.warp
+    parts = (warp, Affine(landing.affine))
     attempt = Transform(template.grid, specimen.grid, parts, max(evidence.score, 0), evidence=evidence)
     raise refusal(specimen.name, template.name, attempt.inverse())
 
@@ -107,10 +109,14 @@ def _in_the_template(specimen: Stack, template: Stack, contest: Contest, evidenc
     return Landing(affine, warp, evidence, pyramid, scorer, held_out_score)
 
 
-def _search(searches: Iterable[tuple[Contest, Poses]]) -> tuple[Contest, Evidence]:
+def _search(searches: Iterator[tuple[Contest, Poses]]) -> tuple[Contest, Evidence]:
     judged: dict[Contest, Evidence] = {}
     done = 0.0
-    for contest, poses in searches:
+    while True:
+        with progress.part(done, done):  # a later search may first build a pyramid of its own
+            contest, poses = next(searches, (None, None))
+        if contest is None or poses is None:
+            break
         share = 0.7 if not done else (1 - done) / 3  # how many will be needed is not known
         with progress.part(done, done + share):
             contest.enter(poses())
@@ -121,8 +127,13 @@ def _search(searches: Iterable[tuple[Contest, Poses]]) -> tuple[Contest, Evidenc
     return most_convincing(judged)
 
 
-def _searches(specimen: Stack, template: Stack, pyramid: Pyramid) -> Iterator[tuple[Contest, Poses]]:
+def _searches(
+    specimen: Stack, template: Stack, pyramid: Pyramid, loose: bool
+) -> Iterator[tuple[Contest, Poses]]:
     """From the likeliest to the rarest. A small part is sought in the template, with the roles swapped."""
+    if loose:
+        yield Contest(pyramid), pose.any_direction
+        return
     contests = [Contest(pyramid)]
     if brain_box(specimen).volume < _SMALL_PART * pyramid.judged.template.grid.volume:
         contests.insert(0, Contest(build_pyramid(template, specimen, finer=False), swapped=True))

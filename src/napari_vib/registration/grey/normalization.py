@@ -50,7 +50,7 @@ def normalize(stack: Stack, factors: np.ndarray) -> tuple[np.ndarray, np.ndarray
     if not len(inner) or np.ptp(inner) == 0:
         raise FitFailed(f"{stack.name} is blank in this channel. Choose the channel with the neuropil stain.")
 
-    inverted = _has_bright_background(values, margins, inner)
+    inverted = _has_bright_background(values, margins, inner) and not _is_mask(stack.data[0])
     if inverted:
         values, inner = -values, -inner
     dark, bright = _grey_range(inner)
@@ -134,6 +134,10 @@ def _has_bright_background(values: np.ndarray, margins: np.ndarray, sample: np.n
         return False
     rim = _dilated(np.pad(margins, 1, constant_values=True), 3)[1:-1, 1:-1, 1:-1] & ~margins
     return bool(np.mean(values[rim] > near_the_top) > 0.7)
+
+
+def _is_mask(image: np.ndarray) -> bool:
+    return len(np.unique(image[_picks(image.shape)])) <= 2
 
 
 def _has_offset(sample: np.ndarray, dark: float, bright: float) -> bool:

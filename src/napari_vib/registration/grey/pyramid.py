@@ -124,6 +124,8 @@ def _coarsened(level: Level, grids: Sequence[Grid]) -> list[Level]:
 
 def _edge_strength(picture: Picture) -> Picture:
     """The gradient's length, relative to that nearby."""
+    if min(picture.grid.shape) < 2:
+        return replace(picture, values=np.zeros_like(picture.values))
     size = max(picture.grid.voxel_volume ** (1 / 3), min(picture.grid.spacing))
     slopes = np.gradient(picture.values, *(np.array(picture.grid.spacing, np.float32) / np.float32(size)))
     length = np.sqrt(sum(slope * slope for slope in slopes))

@@ -38,13 +38,13 @@ def judge(contest: Contest) -> Evidence:
 def most_convincing(judged: Mapping[Contest, Evidence]) -> tuple[Contest, Evidence]:
     """Of several contests for one pair. Grey values give a better warp than edges, and so are preferred."""
     sound = [contest for contest, evidence in judged.items() if evidence.verdict == Verdict.SOUND]
-    if not sound:
+    if sound:
+        best = max(sound, key=lambda one: (not judged[one].other_stain, judged[one].lead))
+    else:
         best = max(judged, key=lambda one: (judged[one].verdict == Verdict.DOUBTFUL, _ratio(judged[one])))
-        return best, judged[best]
-    best = max(sound, key=lambda one: (not judged[one].other_stain, judged[one].lead))
     for contest, evidence in judged.items() if judged[best].other_stain else ():
-        if not evidence.other_stain and evidence.lead >= DOUBTFUL_LEAD and contest.agrees_with(best):
-            return contest, evidence._replace(verdict=Verdict.SOUND)
+        if not evidence.other_stain and evidence.verdict != Verdict.NO_FIT and contest.agrees_with(best):
+            return contest, evidence._replace(verdict=judged[best].verdict)
     return best, judged[best]
 
 

@@ -21,7 +21,7 @@ def register(pair: Pair) -> Transform:
         landing = pair.land()
     with progress.part(0.6, 1):
         warp = finish_warp(pair.specimen, pair.template, landing)
-    fit = landing.fit(landing.affine, warp)
+    fit = landing.evidence.score if landing.evidence.other_stain else landing.fit(landing.affine, warp)
     return pair.transform(warp, Affine(landing.affine), fit=fit, evidence=landing.evidence)
 
 

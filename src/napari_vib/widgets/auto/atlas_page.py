@@ -18,7 +18,19 @@ from ...errors import VibError
 from ...model import Grid, LabelField, Stack
 from ...registration import DoubtfulFit, FitRefused, carry_stack
 from ...segmentation import STAGES, Atlas, segment
-from ..controls import MUTED, TABLES, VOLUMES, FilePicker, button, heading, row, text_label
+from ..controls import (
+    BAD,
+    DOUBTFUL,
+    MUTED,
+    TABLES,
+    VOLUMES,
+    FilePicker,
+    Message,
+    button,
+    heading,
+    row,
+    text_label,
+)
 from ..editor.bench import Bench
 from ..layers import to_labels, to_stack
 
@@ -69,10 +81,11 @@ class AtlasPage(QWidget):
         self.accept_fit = button(
             "Accept this fit", self._accept_fit, "The atlas lies rightly on the brain: go on"
         )
+        self.refusal = Message()
         self._accepted: Callable[[], None] | None = None
         layout = QVBoxLayout(self)
         layout.setContentsMargins(0, 0, 0, 0)
-        for widget in (self._own, self._from_study, folded, self.run, self.accept_fit):
+        for widget in (self._own, self._from_study, folded, self.run, self.refusal, self.accept_fit):
             layout.addWidget(widget)
         layout.addStretch()
         bench.closing.connect(self._forget_attempt)
@@ -110,6 +123,12 @@ class AtlasPage(QWidget):
 
         def work() -> Callable[[], None]:
             atlases, stack = read_atlases(), Stack(np.ascontiguousarray(image), grid, "This image")
+            if not (document and document.atlases) and np.array_equal(
+                stack.data[0], atlases[0].image.data[0]
+            ):
+                raise VibError(
+                    "This image is the atlas itself. Close it here, and open the brain to be labelled."
+                )
             try:
                 result = segment(
                     stack, *atlases, stages=stages, keep=keep, locked=locked, accept_doubtful=accept_doubtful
@@ -144,7 +163,8 @@ class AtlasPage(QWidget):
         self._accepted = accepted
         self.accept_fit.setVisible(accepted is not None)
         self.attempted.emit(stain)
-        self._bench.complain(f"{message} The best attempt is shown in magenta.")
+        self.refusal.say(message, DOUBTFUL if accepted else BAD)
+        self._bench.say("The best attempt is shown in magenta.")
 
     def _accept_fit(self) -> None:
         if self._accepted:
@@ -153,6 +173,7 @@ class AtlasPage(QWidget):
     def _forget_attempt(self) -> None:
         self._accepted = None
         self.accept_fit.hide()
+        self.refusal.say()
         self.attempted.emit(None)
 
     def _offer(self) -> None:

@@ -32,7 +32,7 @@ _LOOKS = {
     "Doubt": _ON_OUTLINES,
     "Variance": _ON_OUTLINES,
     "Edges": {"colormap": "green", "blending": "additive"},
-    "Best attempt": {"colormap": "magenta", "blending": "additive"},
+    "Best attempt": {"colormap": "magenta", "blending": "additive", "opacity": 0.5},
     "Scores": {"colormap": "inferno", "blending": "translucent", "opacity": 0.7},
 }
 _RING = {"face_color": "transparent", "border_color": "white", "border_width": 0.03}

@@ -251,7 +251,8 @@ class ProtocolDock(QWidget):
 
     def _accept_fit(self) -> None:
         name = self.table.selected[0].name
-        self.session.edit(lambda study: accept_fit(study, name))
+        on = self.pages["register"].template_on_show if self.step == "register" else ""
+        self.session.edit(lambda study: accept_fit(study, name, on))
         self.session.run(self._last_run)
 
     def _label_again(self) -> None:
@@ -334,4 +335,4 @@ class ProtocolDock(QWidget):
 def _shortened(cautions: str) -> str:
     """The first of several lines, so that the page keeps its room."""
     first, *others = list(filter(None, cautions.splitlines())) or [""]
-    return f"{first} The Measure step lists {len(others)} more to check." if others else first
+    return f"{first} The Measure step lists more to check." if others else first

@@ -110,7 +110,10 @@ def registered(
 
 def attempted(registration: Registration, brain: Brain) -> list[LayerData]:
     """The best attempt at a fit that does not count, in the colours of `registered`."""
-    study, transform = registration.study, io.read_transform(registration.attempt(brain.name)[0])
+    study, path = registration.study, registration.attempt(brain.name)[0]
+    if not path.exists():
+        return recorded(study, brain)
+    transform = io.read_transform(path)
     carried = carry_stack(transform, study.read_stack(brain, study.channel))
     return [
         image_layer(study.read_template(registration.template), "template", "magenta"),

@@ -26,7 +26,13 @@ from ..showcase import Showcase
 from .step import StepPage
 
 _MOST_ROWS = 500
-_EXPLAINED = ("fit", "apart", "unlabelled", "absent")  # kinds of flag that need no correction, or name theirs
+_EXPLAINED = (
+    "fit",
+    "apart",
+    "unlabelled",
+    "absent",
+    "unconfirmed",
+)  # kinds of flag that need no correction, or name theirs
 
 
 class MeasurePage(StepPage):
@@ -39,6 +45,7 @@ class MeasurePage(StepPage):
     ) -> None:
         super().__init__(session, selected, step)
         self.volumes, self.checks = Listing("Neuropil", "µm³", ""), Listing("Click one to see it")
+        self.checks.setWordWrap(True)
         self.groups = Listing("Volume of", "Change", "Effect", "Adj. p")
         self.repeats = Listing("Neuropil", "Dice", "Apart (µm)")
         self.tabs = QTabWidget()

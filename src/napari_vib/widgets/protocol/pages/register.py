@@ -109,6 +109,11 @@ class RegisterPage(StepPage):
         elif self._brain:
             showcase.show(partial(views.recorded, study, self._brain))
 
+    @property
+    def template_on_show(self) -> str:
+        """The name of another template, or "" for the study's own."""
+        return self._registrations[self.shown.value].other
+
     def _state(self) -> State:
         """Of the chosen brain's registration on show."""
         chosen, brain = self._registrations.get(self.shown.value), self._brain
