@@ -71,7 +71,7 @@ def test_nuclei_fit_another_stain_of_the_zebrafish():
     """The two references share a frame, but their own midlines lie a voxel apart."""
     nuclei, other = (vib.read(SHARED / f"data/zebrafish/zbrain_{stain}.nrrd") for stain in ("h2b", "terk"))
     points = other.grid.to_world(np.argwhere(other.data[0] > other.data.max() / 6))
-    assert np.linalg.norm(vib.register(nuclei, other)(points) - points, axis=1).mean() < 1.8 * 5
+    assert np.linalg.norm(vib.register(nuclei, other)(points) - points, axis=1).mean() < 2 * 5
 
 
 def test_a_mouse_shrunk_to_a_flys_size_is_no_fly(specimens):

@@ -92,7 +92,7 @@ def test_what_is_no_such_brain_fails(brain, atlas):
     stack = binned(brain.stack)
     noise = np.random.default_rng(0).random(stack.grid.shape, np.float32)
     for wrong, cause in (
-        (stack.channel(2), "signal channel"),
+        (stack.channel(2), "does not fit.*sparse signal"),
         (Stack(noise, stack.grid), "does not fit.*shows noise"),
         (Stack(0 * noise + 7, stack.grid), "is blank"),
         (Stack(stack.data, stack.grid.calibrate((7200, 6400, 6400))), "times as wide"),

@@ -22,7 +22,7 @@ def refusal(specimen: str, template: str, attempt: Transform) -> FitRefused:
     assert evidence
     scores = f"The best pose scores {max(evidence.score, 0):.2f} of 1, and a wrong one {evidence.rival:.2f}"
     if evidence.verdict == Verdict.DOUBTFUL:
-        return DoubtfulFit(f"The fit of {specimen} is doubtful. {scores}. {evidence.cause}", attempt)
+        return DoubtfulFit(f"{specimen} has a fit that is doubtful. {scores}. {evidence.cause}", attempt)
     return FitRefused(
         f"{specimen} does not fit the template, {template}. {scores}. {evidence.cause}", attempt
     )

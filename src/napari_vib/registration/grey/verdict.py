@@ -57,7 +57,7 @@ def likely_cause(specimen: Stack, template: Stack, pyramid: Pyramid, contest: Co
             "Choose the channel with the neuropil stain."
         )
     if _contrast(level.specimen.values) < _LEAST_STRUCTURE * _contrast(level.template.values):
-        return "It shows noise, and no brain. Choose the channel with the neuropil stain."
+        return "It shows noise or a sparse signal, and no brain. Choose the channel with the neuropil stain."
     if judge(_mirror_contest(contest)).verdict == Verdict.SOUND:
         return (
             "Its mirror image fits: it was scanned the other way, or shows the brain's other half. "

@@ -45,7 +45,6 @@ class MeasurePage(StepPage):
     ) -> None:
         super().__init__(session, selected, step)
         self.volumes, self.checks = Listing("Neuropil", "µm³", ""), Listing("Click one to see it")
-        self.checks.setWordWrap(True)
         self.groups = Listing("Volume of", "Change", "Effect", "Adj. p")
         self.repeats = Listing("Neuropil", "Dice", "Apart (µm)")
         self.tabs = QTabWidget()
