@@ -22,7 +22,7 @@ _DETAIL = (0.7, 3)  # voxels; the band between the grain and uneven staining
 _FEWEST_VOXELS, _LEAST_CONTRAST = 150, 0.02  # below these, the atlas itself shows too little to miss
 _SHOWS, _PARTLY = 0.3, 0.45  # correlation times gain, each relative to that of its surroundings
 _STRONG_ENOUGH = 0.6  # the gain alone, which noise does not lower
-_WELL, _POORLY = 0.75, 0.5  # of the usual correlation
+_WELL, _POORLY = 0.75, 0.55  # of the usual likeness
 _FAR_BELOW = 6  # robust standard deviations of the brain's other neuropils
 
 
@@ -142,7 +142,8 @@ def _unshown(likenesses: dict[int, tuple[_Likeness, _Likeness]]) -> dict[int, St
     surroundings_fit = around[:, 0] > _WELL * np.median(own[:, 0])
     lacking = (gain < _STRONG_ENOUGH) & (shown < _PARTLY) & _far_below(shown) & surroundings_fit
     unshown = lacking | ((gain < _STRONG_ENOUGH) & (shown < _SHOWS))
-    unshown |= _far_below(own[:, 0]) & (own[:, 0] < _POORLY * np.median(own[:, 0]))
+    # A whole region can be misplaced. Debris lowers the correlation too, but leaves the gain.
+    unshown |= _far_below(own[:, 0]) & (own < _POORLY * np.median(own, axis=0)).all(axis=1)
     return {
         value: State.LACKING if lacking[index] else State.UNCONFIRMED
         for index, value in enumerate(likenesses)
