@@ -13,6 +13,7 @@ _CELLS = 16  # along the brain's length; a stretch is one neuropil's outline in 
 _MOST, _MOST_PER_NEUROPIL = 40, 3
 _LEAST_DOUBT = 0.1
 _FEWEST_VOXELS = 0.15  # of a flat outline across a cell; smaller scraps count for less
+_UNSHOWN = 0.9  # below a hole's doubt, since a hole also misplaces its neighbours
 _FAINT_SHARE = 0.12  # of a neuropil, at which its doubt is one half
 
 
@@ -36,11 +37,11 @@ def rank_stretches(labels: LabelField, doubt: Doubt, presence: Mapping[int, Pres
 
 def _unusual(verdict: Presence) -> tuple[float, str]:
     """The doubt about a whole neuropil, and its reason."""
-    if verdict.state == State.LACKING:
-        return 1.0, "missing: other tissue fills its place"
-    if verdict.state == State.UNCONFIRMED:
-        return 1.0, "unlike the atlas, so it gets no volume"
     score = float(verdict.faint**2 / (verdict.faint**2 + _FAINT_SHARE**2))
+    if verdict.state == State.LACKING:
+        return max(score, _UNSHOWN), "missing: other tissue fills its place"
+    if verdict.state == State.UNCONFIRMED:
+        return max(score, _UNSHOWN), "unlike the atlas, so it gets no volume"
     if not verdict.labelled:
         return score, "missing, though its neighbours are there"
     return (

@@ -1,8 +1,8 @@
 """A warp between two different stains, by block matching.
 
 Each small block of the template is compared with the specimen at every shift nearby, and neighbouring blocks
-are made to agree, by the coupled optimization of Heinrich et al. 2014. The similarity is that of normalized
-gradient fields (Haber and Modersitzki 2006): it asks only whether edges run the same way.
+are drawn to agree. The similarity is that of normalized gradient fields: it asks only whether edges run the
+same way.
 """
 
 import numpy as np

@@ -69,7 +69,7 @@ def normalize(stack: Stack, factors: np.ndarray) -> tuple[np.ndarray, np.ndarray
 
 
 def stabilize(brightness: np.ndarray) -> np.ndarray:
-    """A square root, under which shot noise is as large in dim tissue as in bright (Anscombe 1948).
+    """A square root, under which shot noise is as large in dim tissue as in bright.
 
     0 and 1 stay where they are.
     """
