@@ -93,10 +93,10 @@ def segment(
     if result.caution:
         print(result.caution)
     absent = [one.name for one in labels.neuropils if labels.provenance_of(one.value).source == "absent"]
-    print(
-        f"{output}: {len(labels.neuropils) - len(absent)} neuropils"
-        + f"; absent: {', '.join(absent)}" * bool(absent)
-    )
+    summary = f"{output}: {len(labels.neuropils) - len(absent)} neuropils"
+    if absent:
+        summary += f"; absent: {', '.join(absent)}"
+    print(summary)
 
 
 def localize(

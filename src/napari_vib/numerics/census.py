@@ -4,6 +4,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from .jit import in_slabs, kernel
 
@@ -41,6 +42,15 @@ def union(boxes: Iterable[tuple[slice, ...]]) -> tuple[slice, ...]:
 
 def around(extents: Iterable[Extent]) -> tuple[slice, ...]:
     return union(one.box for one in extents)
+
+
+def widened(box: tuple[slice, ...], margin: ArrayLike, shape: tuple[int, ...]) -> tuple[slice, ...]:
+    """The box with a margin of so many voxels, one number or one per axis, as far as the array reaches."""
+    margins = np.broadcast_to(margin, len(box)).astype(int).tolist()
+    return tuple(
+        slice(max(axis.start - more, 0), min(axis.stop + more, length))
+        for axis, more, length in zip(box, margins, shape, strict=True)
+    )
 
 
 def centre_of(extents: Sequence[Extent]) -> np.ndarray:

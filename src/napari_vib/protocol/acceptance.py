@@ -7,9 +7,9 @@ from .digests import Digests
 from .study import Brain, Recording, Study
 
 
-def pair_key(study: Study, brain: Brain, template: Recording, digests: Digests | None = None) -> str:
+def pair_key(study: Study, brain: Brain, template: Recording) -> str:
     """Stands for all that decides how the brain is laid on the template."""
-    digests = digests or Digests(study.layout.digests)
+    digests = Digests(study.layout.digests)
     described = [
         [digests.of(path) for path in (one.stack, study.mask(one)) if path] + [one.options, study.channel]
         for one in (brain, template)

@@ -13,7 +13,7 @@ import numpy as np
 from .. import progress
 from ..edges.profiles import edge_profiles
 from ..model import Grid
-from ..numerics.census import around, census
+from ..numerics.census import around, census, widened
 from ..numerics.filters import bin_mean, smooth
 from ..numerics.resampling import Lattice, resample
 from ..registration.grey.picture import Picture
@@ -81,12 +81,12 @@ def move_borders(
     if not extents:
         return
     margin = np.ceil((2 + 2 * options.prior_width * uncertainty) * stains.step / np.array(grid.spacing))
-    whole = _widened(around(extents.values()), margin, grid)
+    whole = widened(around(extents.values()), margin, grid.shape)
     old, region = labels[whole].copy(), _part(grid, whole)
     new, highest, total = labels[whole], np.zeros(old.shape, np.uint8), np.zeros(old.shape, np.uint8)
     new[:] = 0
     for value, extent in progress.each(list(census(old).items())):
-        box = _widened(extent.box, margin, region)
+        box = widened(extent.box, margin, region.shape)
         claim = _Shape(old[box] == value, _part(region, box), stains, uncertainty, options).claim()
         claim = np.minimum(claim * _CLAIM, 255).astype(np.uint8)
         new[box][claim > highest[box]] = value
@@ -165,9 +165,8 @@ class _Shape:
         width = options.convention_width * self._uncertainty
         middle = found.shape[1] // 2
         at_border = expected[:, middle - 1 : middle + 2].mean(axis=1, keepdims=True)
-        polarity = np.sign(
-            self._pooled(at_border, width) + at_border.mean()
-        )  # whether the inside is brighter
+        # Whether the inside is the brighter side.
+        polarity = np.sign(self._pooled(at_border, width) + at_border.mean())
 
         place, variance = self._posterior(found * polarity)
         usual, usual_variance = self._posterior(expected * polarity)
@@ -222,13 +221,6 @@ def _keeps_the_form(values: np.ndarray, shares: np.ndarray, per_step: np.ndarray
     far_outside = smooth(values > 1.3, 1.5 * per_step) < 0.01  # what barely stays would not outlast a move
     shaved, lost = shares[values < 1].sum() / shares.sum(), shares[far_outside].sum() / shares.sum()
     return bool(shaved < _MOST_SHAVED and lost < _MOST_LOST)
-
-
-def _widened(box: tuple[slice, ...], margin: np.ndarray, grid: Grid) -> tuple[slice, ...]:
-    return tuple(
-        slice(max(axis.start - int(more), 0), min(axis.stop + int(more), length))
-        for axis, more, length in zip(box, margin, grid.shape, strict=True)
-    )
 
 
 def _part(grid: Grid, box: tuple[slice, ...]) -> Grid:

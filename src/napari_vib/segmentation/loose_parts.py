@@ -14,7 +14,7 @@ import numpy as np
 from .. import progress
 from ..errors import VibError
 from ..model import Affine, Grid, Stack, Transform
-from ..numerics.census import census
+from ..numerics.census import census, widened
 from ..numerics.filters import smooth
 from ..registration.grey.finishing import finish_warp
 from ..registration.grey.landing import land
@@ -149,7 +149,7 @@ def _enclosed(fit: Fit, members: list[int], taken: list[int]) -> list[int]:
     labels, found = fit.scene.labels, []
     for value, extent in census(labels).items():
         if value not in members and value not in taken:
-            near = labels[tuple(slice(max(axis.start - 8, 0), axis.stop + 8) for axis in extent.box)]
+            near = labels[widened(extent.box, 8, labels.shape)]
             around = near[(smooth(near == value, 3) > 0.01) & (near > 0) & (near != value)]
             if 2 * np.isin(around, members).sum() > len(around):
                 found.append(value)

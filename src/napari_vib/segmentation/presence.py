@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..numerics.census import census
+from ..numerics.census import census, widened
 from ..numerics.filters import smooth
 from ..registration.grey.normalization import unstabilize
 from ..registration.grey.picture import TISSUE
@@ -80,9 +80,7 @@ def presence(fit: Fit) -> dict[int, Presence]:
     for value, extent in census(scene.labels).items():
         if value not in fit.extents:
             continue
-        box = tuple(
-            slice(max(axis.start - _SURROUNDINGS, 0), axis.stop + _SURROUNDINGS) for axis in extent.box
-        )
+        box = widened(extent.box, _SURROUNDINGS, scene.grid.shape)
         inside = scene.labels[box] == value
         own, nearness, ratio = inside & stained[box], smooth(inside, 2.5), brightness[box]
         seen = int(np.count_nonzero(inside & in_view[box]))

@@ -66,7 +66,6 @@ def land(specimen: Stack, template: Stack, *, accept_doubtful: bool = False, loo
         pyramid = build_pyramid(specimen, template)
     with progress.part(0.1, 1):
         searches = _searches(specimen, template, pyramid, loose)
-
         contest, evidence = _search(searches)
         landing = _in_the_template(specimen, template, contest, evidence)
     if evidence.verdict == Verdict.SOUND:
@@ -140,7 +139,7 @@ def _searches(
     for poses in (pose.on_the_slide, pose.resized):
         for contest in contests:
             yield contest, poses
-    by_edges = Contest(pyramid, replace(pyramid, finer=[]).of_edges())
+    by_edges = Contest(pyramid, pyramid.of_edges())
     yield by_edges, pose.on_the_slide
     yield contests[0], pose.tilted
     yield by_edges, pose.resized

@@ -55,11 +55,10 @@ class Pyramid:
         return self.coarse + self.finer
 
     def of_edges(self) -> "Pyramid":
-        """The same with edge strengths for grey values, which two different stains have in common."""
-        finest = self.levels[-1]
-        edges = Level(_edge_strength(finest.template), _edge_strength(finest.specimen))
-        levels = [*_coarsened(edges, [level.template.grid for level in self.levels[:-1]]), edges]
-        return Pyramid(levels[: len(self.coarse)], levels[len(self.coarse) :])
+        """Its coarse levels with edge strengths for grey values, which two stains have in common."""
+        edges = Level(_edge_strength(self.judged.template), _edge_strength(self.judged.specimen))
+        coarser = _coarsened(edges, [level.template.grid for level in self.coarse[:-1]])
+        return Pyramid([*coarser, edges], [])
 
 
 def build_pyramid(

@@ -16,10 +16,8 @@ from .rivals import Contest
 # Where no pose is right, the best leads its rival by chance alone, and seldom by more than 0.1. The right
 # outline around the wrong content gives up to 0.2. Right fits of raw, dim and damaged brains begin near 0.3.
 DOUBTFUL_LEAD, SOUND_LEAD, CLEAR_LEAD = 0.1, 0.24, 0.3
-_FAINT_SCORE, _FAINT_RATIO = (
-    0.15,
-    1.5,
-)  # very unlike stains score little in any pose, but most in the right one
+# Very unlike stains score little in any pose, but most in the right one.
+_FAINT_SCORE, _FAINT_RATIO = 0.15, 1.5
 _LEAST_STAINED = 0.15  # of the template's tissue in view; a single optic lobe has more, a Gal4 pattern less
 _ODD_SIZE = 1.7  # times as long
 _LEAST_STRUCTURE = 0.1  # of the template's contrast
